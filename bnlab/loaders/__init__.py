@@ -1,0 +1,1 @@
+"""Files to networks and data frames, and back."""

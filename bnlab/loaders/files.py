@@ -1,0 +1,85 @@
+"""Bounded reading and atomic writing."""
+
+import gzip
+import io
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bnlab import limits
+from bnlab.errors import BnlabError
+
+FilePath = str | os.PathLike[str]
+
+
+def extension(path: FilePath) -> str:
+    """The extension that names the format: `.csv` for `Data.CSV.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def _gzipped(path: FilePath) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def check_size(size: int, limit: int) -> None:
+    limits.check("Too many bytes after decompression", size, limit, "Use a smaller file.")
+
+
+def read_bytes(path: FilePath, limit: int) -> bytes:
+    check_size(os.path.getsize(path), limit)
+    content = io.BytesIO()
+    with (gzip.open if _gzipped(path) else open)(path, "rb") as file:
+        if _gzipped(path):
+            # Measure first, so that an oversized archive is refused without being held.
+            while file.read(2**22):
+                check_size(file.tell(), limit)
+            file.seek(0)
+        while block := file.read(2**22):
+            check_size(content.tell() + len(block), limit)
+            content.write(block)
+    return content.getvalue()
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Turn what goes wrong while reading into an error that names the file."""
+    try:
+        yield
+    except BnlabError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except UnicodeError:
+        raise BnlabError(
+            f"{path}: The text is in another encoding. Save it as UTF-8, or for a table, "
+            "name its encoding (--encoding cp1252, --encoding utf-16)."
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise BnlabError(f"{path}: Can't read the file: {cause}.") from None
+
+
+def write_atomically(path: FilePath, content: str | bytes) -> None:
+    """Whatever happens, `path` holds either its old content or all of the new."""
+    data = content.encode() if isinstance(content, str) else content
+    if _gzipped(path):
+        data = gzip.compress(data, mtime=0)
+    final = Path(path).resolve()
+    draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        if final.exists() and not final.is_file():
+            raise OSError("it is not a regular file")
+        final.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(draft, "wb") as file:
+                if final.exists():
+                    draft.chmod(final.stat().st_mode)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, final)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BnlabError(f"Can't write {path}: {error.strerror or error}.") from None
