@@ -1,0 +1,1 @@
+"""State codes, sampling, discretisation and counting."""

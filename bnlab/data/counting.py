@@ -1,0 +1,166 @@
+"""Contingency tables, behind every score, tree weight and probability table.
+
+A search needs a family's table extended by each other variable in turn, and gets them all in one
+pass. For few cells, each state has a bit mask over the rows: ANDing masks gives the cells, and a
+population count against all masks gives the counts. For more cells, a sparse product adds each
+row's indicators to its cell. Both leave out each variable's last state, which follows by
+subtraction. Variables with many states go through `np.bincount`.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csc_array
+
+BLOCK_ROWS = 2**15  # so that a block's counts fit 16 bits, and its masks the processor's cache
+SCRATCH_WORDS = 2**15
+INDICATOR_CELLS = 2**27
+
+
+def cell_index(matrix: np.ndarray, variables: Sequence[int], cards: Sequence[int]) -> np.ndarray:
+    """Each row's cell in the table over `variables`; the first changes slowest."""
+    cells = math.prod([cards[v] for v in variables])
+    index = matrix[variables[0]].astype(np.int16 if cells < 2**15 else np.int64)
+    for variable in variables[1:]:
+        index *= cards[variable]
+        index += matrix[variable]
+    return index
+
+
+class Counter:
+    """Counts over a code matrix. A row counts in a table if it shows all its variables."""
+
+    def __init__(self, matrix: np.ndarray, cards: Sequence[int]) -> None:
+        self.matrix, self.cards, self.rows = matrix, list(cards), matrix.shape[1]
+        incomplete = matrix.min(axis=1, initial=0) < 0
+        self.gaps = incomplete.tolist()
+        # All variables' states stand on one axis, each variable's from its start.
+        self.sizes = np.array(cards)
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.owner = np.arange(len(cards)).repeat(self.sizes)
+        self._state = (np.arange(len(self.owner)) - self.starts[self.owner]).astype(matrix.dtype)
+        counted = self.sizes - (~incomplete & (self.sizes > 1))
+        self._kept = self._state < counted[self.owner]
+        self._kept_starts = counted.cumsum() - counted
+        self._width = int(counted.sum())
+        self._layout = np.where(self._kept, self._kept.cumsum() - 1, self._width + self.owner)
+        # Nanoseconds for a pass: by masks for each cell, and by the other two ways in all.
+        self._mask_cost = self._width * (self.rows / 55 + 15)
+        self._sparse_cost = 40_000 + self.rows * (6 + self._width / 12)
+        self._bincount_cost = len(cards) * (5_000 + 2 * self.rows)
+        if self.rows * self._width > INDICATOR_CELLS:
+            self._sparse_cost = math.inf
+
+    def _shown(self, variables: Sequence[int]) -> np.ndarray | slice:
+        incomplete = [v for v in variables if self.gaps[v]]
+        return self.matrix[incomplete].min(axis=0) >= 0 if incomplete else slice(None)
+
+    def table(self, variables: Sequence[int]) -> np.ndarray:
+        shape = [self.cards[v] for v in variables]
+        index = cell_index(self.matrix, variables, self.cards)[self._shown(variables)]
+        return np.bincount(index, minlength=math.prod(shape)).reshape(shape)
+
+    def _blocks(self) -> list[np.ndarray]:
+        return [self.matrix[:, i : i + BLOCK_ROWS] for i in range(0, self.rows, BLOCK_ROWS)]
+
+    @cached_property
+    def _masks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each block of rows: the masks of all states; and of the kept ones, then all ones."""
+        blocks = []
+        for block in self._blocks():
+            masks = np.zeros((len(self.owner), -(-block.shape[1] // 64)), np.uint64)
+            step = 2**18 // block.shape[1]
+            for first in range(0, len(masks), step):
+                part = slice(first, first + step)
+                bits = np.packbits(block[self.owner[part]] == self._state[part, None], axis=1)
+                masks.view(np.uint8)[part, : bits.shape[1]] = bits
+            blocks.append((masks, np.concatenate([masks[self._kept], masks[:1] | ~masks[:1]])))
+        return blocks
+
+    @cached_property
+    def _indicators(self) -> list[np.ndarray]:
+        """For each block, the same as the kept masks, as one row of 0s and 1s per data row."""
+        return [
+            np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1]).T.astype(np.uint16, "C")
+            for block, (_, kept) in zip(self._blocks(), self._masks, strict=True)
+        ]
+
+    def _completed(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
+        """Counts of all states, from each block's counts of the kept states and of all rows."""
+        counts = next(blocks).astype(np.intp)
+        for block in blocks:
+            counts += block
+        kept = counts[:, :-1]
+        last = counts[:, -1:] - np.add.reduceat(kept, self._kept_starts, axis=1)
+        return np.concatenate([kept, last], axis=1).take(self._layout, axis=1)
+
+    def _by_masks(self, runs: Sequence[slice]) -> Iterator[np.ndarray]:
+        """The cells are all combinations of one state from each run."""
+        for masks, kept in self._masks:
+            cells = masks[runs[0]]
+            for run in runs[1:]:
+                cells = (cells[:, None] & masks[run]).reshape(-1, masks.shape[1])
+            counts = np.empty((len(cells), len(kept)), np.uint16)
+            step = max(1, SCRATCH_WORDS // kept.size)
+            for first in range(0, len(cells), step):
+                both = np.bitwise_count(cells[first : first + step, None] & kept)
+                np.einsum("ijk->ij", both, dtype=np.uint16, out=counts[first : first + step])
+            yield counts
+
+    def _by_product(self, index: np.ndarray, cells: int) -> Iterator[np.ndarray]:
+        pointers = np.arange(min(self.rows, BLOCK_ROWS) + 1, dtype=np.int32)
+        for number, indicators in enumerate(self._indicators):
+            rows, start = len(indicators), number * BLOCK_ROWS
+            parts = np.ones(rows, np.uint16), index[start : start + rows], pointers[: rows + 1]
+            yield csc_array(parts, shape=(cells, rows)) @ indicators
+
+    def _by_bincount(self, index: np.ndarray, cells: int) -> np.ndarray:
+        tables = [
+            np.bincount(index * (card + 1) + 1 + column, minlength=cells * (card + 1))
+            for column, card in zip(self.matrix, self.cards, strict=True)
+        ]
+        return np.concatenate([table.reshape(cells, -1)[:, 1:] for table in tables], axis=1)
+
+    def _run(self, first: int, last: int) -> slice:
+        return slice(self.starts.item(first), self.starts.item(last) + self.cards[last])
+
+    def extended(self, variables: Sequence[int]) -> np.ndarray:
+        """Counts of shape (first variable's states, the others' cases, all states).
+
+        Cases that no row has may be left out: they add nothing to a score.
+        """
+        card, cells = self.cards[variables[0]], math.prod([self.cards[v] for v in variables])
+        if cells * self._mask_cost <= min(self._sparse_cost, self._bincount_cost):
+            counts = self._completed(self._by_masks([self._run(v, v) for v in variables]))
+            return counts.reshape(card, -1, len(self.owner))
+        index, cases = self.matrix[variables[0]].astype(np.int32), cells // card
+        if len(variables) > 1:
+            case = cell_index(self.matrix, variables[1:], self.cards)
+            if cases > 32:
+                case = case.astype(np.intp).clip(0)
+                renumbered = (np.bincount(case) > 0).cumsum(dtype=np.int32) - 1
+                case, cases = renumbered.take(case), int(renumbered[-1]) + 1
+            index *= cases
+            index += case
+        if not isinstance(shown := self._shown(variables), slice):
+            index[~shown] = card * cases  # a spare cell, dropped below
+        if self._sparse_cost < self._bincount_cost:
+            counts = self._completed(self._by_product(index, card * cases + 1))
+        else:
+            counts = self._by_bincount(index.astype(np.intp), card * cases + 1)
+        return counts[:-1].reshape(card, cases, -1)
+
+    def pairs(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """For one run of variables after another, counts of shape (their states, all states)."""
+        size, states = len(self.cards), len(self.owner)
+        step = max(1, 2**21 // (states * max(self.cards)))
+        if states * self._mask_cost > size * min(self._sparse_cost, self._bincount_cost):
+            step = 1
+        for first in range(0, size, step):
+            last = min(first + step, size) - 1
+            if first == last:
+                yield slice(first, last + 1), self.extended([first])[:, 0]
+            else:
+                yield slice(first, last + 1), self._completed(self._by_masks([self._run(first, last)]))

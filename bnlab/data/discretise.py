@@ -1,0 +1,122 @@
+"""Cut numbers into intervals.
+
+The cut points are kept in the states' names, `(-inf, 2.5]`, `(2.5, 4]`, `(4, inf)`, so they travel
+with the model through pgmpy and through every file format.
+"""
+
+import heapq
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+
+MOST_BINS = 32
+QUANTILE_BINS = 5
+INTERVAL = re.compile(r"([(\[])\s*([^,\s]+)\s*,\s*([^,\s]+)\s*([)\]])")
+
+
+def _between(low: float, high: float) -> float:
+    """The midpoint, without digits that are only rounding noise."""
+    middle = low / 2 + high / 2
+    return next((x for x in (float(f"{middle:.12g}"), middle) if low <= x < high), low)
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted distinct values and each row's place among them. Infinities join the extremes."""
+    finite = values[np.isfinite(values)]
+    bounds = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    return np.unique(values.clip(*bounds), return_inverse=True)
+
+
+def _quantile_places(places: np.ndarray, bins: int) -> np.ndarray:
+    """Cut i lies between the distinct values i and i + 1."""
+    below = np.bincount(places).cumsum()[:-1]
+    if not len(below):
+        return below
+    wanted = np.arange(1, bins) * len(places) / bins
+    return np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, wanted))
+
+
+def quantile_cuts(values: np.ndarray, bins: int = QUANTILE_BINS) -> list[float]:
+    distinct, places = _distinct(values[~np.isnan(values)])
+    return [_between(distinct[i], distinct[i + 1]) for i in _quantile_places(places, bins)]
+
+
+def _information(counts: np.ndarray) -> np.ndarray:
+    """Rows times class entropy, in nats, along the last axis."""
+    total = counts.sum(axis=-1)
+    return xlogy(total, total) - xlogy(counts, counts).sum(axis=-1)
+
+
+def _best_split(counts: np.ndarray) -> tuple[float, int] | None:
+    """The best cut's gain and place, if it passes the minimum-description-length test."""
+    if len(counts) < 2:
+        return None
+    whole, left = counts.sum(axis=0), counts.cumsum(axis=0)[:-1]
+    place = int((_information(left) + _information(whole - left)).argmin())
+    parts = np.array([whole, left[place], whole - left[place]])
+    signs, rows, classes = np.array([1, -1, -1]), parts.sum(axis=1), np.count_nonzero(parts, axis=1)
+    gain = signs @ _information(parts)
+    delta = math.log(3 ** int(classes[0]) - 2) - signs @ (classes * _information(parts) / rows)
+    return (gain, place + 1) if gain > max(math.log(rows[0] - 1) + delta, 1e-9) else None
+
+
+def mdl_cuts(values: np.ndarray, labels: np.ndarray) -> list[float]:
+    """Fayyad and Irani's (1993) recursive rule, best cuts first, up to `MOST_BINS` intervals."""
+    shown = ~np.isnan(values) & (labels >= 0)
+    if not shown.any():
+        return []
+    distinct, places = _distinct(values[shown])
+    classes = int(labels.max()) + 1
+    candidates = np.arange(len(distinct) - 1)
+    if len(distinct) * classes > 2**20:  # bound the table below by trying only fine quantiles
+        candidates = _quantile_places(places, 2**20 // classes)
+        places = np.searchsorted(candidates, places)
+    cells = (len(candidates) + 1) * classes
+    counts = np.bincount(places * classes + labels[shown], minlength=cells).reshape(-1, classes)
+    chosen: list[int] = []
+    queue: list[tuple[float, int, int, int]] = []
+
+    def consider(start: int, stop: int) -> None:
+        if split := _best_split(counts[start:stop]):
+            heapq.heappush(queue, (-split[0], start, start + split[1], stop))
+
+    consider(0, len(counts))
+    while queue and len(chosen) < MOST_BINS - 1:
+        _, start, middle, stop = heapq.heappop(queue)
+        chosen.append(candidates[middle - 1])
+        consider(start, middle)
+        consider(middle, stop)
+    return [_between(distinct[i], distinct[i + 1]) for i in sorted(chosen)]
+
+
+def interval_names(cuts: Sequence[float]) -> list[str]:
+    ends = ["-inf", *(repr(float(cut)).removesuffix(".0") for cut in cuts)]
+    return [f"({a}, {b}]" for a, b in zip(ends, ends[1:], strict=False)] + [f"({ends[-1]}, inf)"]
+
+
+def interval_ends(states: Sequence[Any]) -> np.ndarray | None:
+    """Ends such that state i holds ends[i] < x <= ends[i + 1], if the states are such intervals."""
+    ends: list[float] = []
+    for state in states:
+        if not (found := INTERVAL.fullmatch(str(state))):
+            return None
+        try:
+            low, high = float(found[2]), float(found[3])
+        except ValueError:
+            return None
+        low = math.nextafter(low, -math.inf) if found[1] == "[" else low
+        high = math.nextafter(high, -math.inf) if found[4] == ")" and high < math.inf else high
+        if ends and ends[-1] != low:
+            return None
+        ends[-1:] = [low, high]
+    return np.array(ends) if ends else None
+
+
+def interval_codes(values: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each value's interval, or -1 for NaN and for values outside all of them."""
+    inside = ((values > ends[0]) | (ends[0] == -np.inf)) & (values <= ends[-1])
+    return np.where(inside, np.searchsorted(ends[1:-1], values), -1)

@@ -1,0 +1,77 @@
+"""Read rows in the terms of a model whose states are already fixed."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlab.data.codes import MISSING_STATE, code_type
+from bnlab.data.discretise import interval_codes, interval_ends
+from bnlab.errors import BnlabError, listing, warn
+from bnlab.loaders.models import Name, States
+from bnlab.loaders.numerals import stray_words
+from bnlab.loaders.spelling import MISSING_MARKERS, factorize, positions, recode, to_numbers
+
+Unseen = dict[Name, list[Any]]
+
+
+def match_column(column: pd.Series, states: list[Any]) -> tuple[np.ndarray, list[Any]]:
+    """The column's codes, and the values in it that are none of the states."""
+    gap = len(states) - 1 if states[-1] == MISSING_STATE else -1
+    codes, values = factorize(column)
+    if values == states and gap < 0:
+        return codes, []
+    ends = interval_ends(states[:gap] if gap >= 0 else states)
+    places, todo = np.full(len(values), -1), np.arange(len(values))
+    if ends is not None:
+        places = interval_codes(to_numbers(values), ends)
+        todo = np.flatnonzero(places < 0)
+    places[todo] = positions([values[i] for i in todo], states)
+    unseen = []
+    if (places < 0).any():
+        for i in np.intersect1d(np.flatnonzero(places < 0), codes):
+            blank = str(values[i]).strip() in MISSING_MARKERS
+            no_number = ends is not None and np.isnan(to_numbers([values[i]])[0])
+            if blank or (no_number and not stray_words([values[i]])):
+                places[i] = gap
+            else:
+                unseen.append(values[i])
+    return recode(codes, places, gap), unseen
+
+
+def match(
+    rows: pd.DataFrame, states: States, ignored: Name | None = None, strict: bool = True
+) -> tuple[np.ndarray, Unseen]:
+    """Codes of shape (variables, rows), with -1 for gaps, absent columns and unseen values.
+
+    If `strict`, a column that has values of which none is a state is an error.
+    """
+    names, labels = list(states), rows.columns.tolist()
+    matrix: np.ndarray = np.full((len(names), len(rows)), -1, code_type(states))
+    unseen, taken = {}, {}
+    for (label, column), place in zip(rows.items(), positions(labels, names), strict=True):
+        name = names[place]
+        if place < 0 or name == ignored or (label != name and name in labels):
+            continue
+        if taken.setdefault(place, label) != label:
+            raise BnlabError(f"Columns {taken[place]!r} and {label!r} both stand for {name!r}.")
+        matrix[place], strays = match_column(column, states[name])
+        if strays:
+            unseen[name] = strays
+            known = len(states[name]) - (states[name][-1] == MISSING_STATE)
+            if strict and not ((matrix[place] >= 0) & (matrix[place] < known)).any():
+                raise BnlabError(
+                    f"No value in column {label!r} matches the model: it has {listing(strays, 5)}, "
+                    f"and the model's states are {listing(states[name])}."
+                )
+    return matrix, unseen
+
+
+def describe(unseen: Unseen) -> str:
+    parts = [f"{listing(values, 4)} in {name!r}" for name, values in list(unseen.items())[:8]]
+    return "; ".join(parts) + (f"; and more in {len(unseen) - 8} columns" * (len(unseen) > 8))
+
+
+def warn_unseen(unseen: Unseen) -> None:
+    if unseen:
+        warn(f"Values that the model never saw are treated as unobserved: {describe(unseen)}.")
