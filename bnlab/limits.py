@@ -11,6 +11,9 @@ PARENTS = 30  # of one variable; NumPy arrays have a limited number of axes
 TABLE_CELLS = 10_000_000  # all of a network's tables together
 FACTOR_CELLS = 2**25  # the largest table that inference may build for one row
 SEARCH_COLUMNS = 5_000  # for learners that weigh every pair of columns
+DRAWN_VARIABLES = 1_200
+STUDY_BYTES = 2**20
+STUDY_SEEDS = 10_000
 
 
 def check(what: str, size: int, limit: int, remedy: str) -> None:

@@ -46,6 +46,12 @@ class Codes:
     def counter(self) -> Counter:
         return Counter(self.matrix, self.cards)
 
+    @cached_property
+    def fingerprint(self) -> bytes:
+        digest = hashlib.sha256(ascii((self.states, self.names)).encode())
+        digest.update(np.ascontiguousarray(self.matrix))
+        return digest.digest()
+
     def take(self, rows: np.ndarray) -> "Codes":
         return Codes(self.states, self.names, self.matrix.take(rows, axis=1))
 
@@ -108,6 +114,14 @@ def select(data: pd.DataFrame, names: Iterable[Name]) -> pd.DataFrame:
     return data.iloc[:, places].set_axis(names, axis=1)
 
 
+def _without_unused(column: pd.Series) -> pd.Series:
+    if isinstance(array := column.array, pd.Categorical):
+        used = np.bincount(array.codes[array.codes >= 0], minlength=len(array.categories)) > 0
+        if not used.all():
+            return column.cat.remove_unused_categories()
+    return column
+
+
 def encode(
     data: pd.DataFrame,
     target: Name | None = None,
@@ -115,9 +129,13 @@ def encode(
     missing: str = "ignore",
     discretise: Rules | None = None,
     required: Iterable[Name] = (),
+    keep_declared: bool = True,
     seed: int = 0,
 ) -> Codes:
-    """Learn each column's states from these rows. Useless columns are left out unless required."""
+    """Learn each column's states from these rows. Useless columns are left out unless required.
+
+    Without `keep_declared`, categories that none of these rows has are dropped.
+    """
     check_choice("treatment of missing cells", missing, ("ignore", "state"))
     if data.empty:
         raise BnlabError("The data has no rows or no columns.")
@@ -127,7 +145,8 @@ def encode(
     for name in sorted(series, key=lambda name: name != target):
         role = roles.get(name, "optional")
         try:
-            columns[name] = encode_column(name, series[name], rules.get(name), labels, role)
+            column = series[name] if keep_declared else _without_unused(series[name])
+            columns[name] = encode_column(name, column, rules.get(name), labels, role)
         except LeftOut as reason:
             if role != "optional":
                 raise BnlabError(f"Column {name!r} is {reason}, but is needed.") from None

@@ -21,7 +21,7 @@ from bnlab.loaders.spelling import (
     recode,
     to_numbers,
 )
-from bnlab.loaders.tables import FEW, note_merged
+from bnlab.loaders.values import FEW, note_merged
 
 Rule = str | int | Sequence[float]
 Column = tuple[np.ndarray, list[Any]]  # codes and states
@@ -144,7 +144,9 @@ def _is_continuous(values: np.ndarray, is_target: bool) -> bool:
         return len(distinct) > (MANY if whole else FEW)
     if not whole or len(distinct) > FEW:
         return True
-    return len(shown) < 2 * len(distinct) and distinct.max() > distinct.min() + FEW
+    # Codes repeat or lie close together; a few scattered values are measurements.
+    scattered = len(distinct) > 2 and distinct.max() - distinct.min() >= 2 * len(distinct)
+    return bool(scattered and len(shown) < 3 * len(distinct))
 
 
 def _cuts(

@@ -83,7 +83,9 @@ class Counter:
     def _indicators(self) -> list[np.ndarray]:
         """For each block, the same as the kept masks, as one row of 0s and 1s per data row."""
         return [
-            np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1]).T.astype(np.uint16, "C")
+            np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1]).T.astype(
+                np.uint16, "C"
+            )
             for block, (_, kept) in zip(self._blocks(), self._masks, strict=True)
         ]
 
@@ -163,4 +165,7 @@ class Counter:
             if first == last:
                 yield slice(first, last + 1), self.extended([first])[:, 0]
             else:
-                yield slice(first, last + 1), self._completed(self._by_masks([self._run(first, last)]))
+                yield (
+                    slice(first, last + 1),
+                    self._completed(self._by_masks([self._run(first, last)])),
+                )

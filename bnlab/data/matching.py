@@ -18,10 +18,14 @@ Unseen = dict[Name, list[Any]]
 def match_column(column: pd.Series, states: list[Any]) -> tuple[np.ndarray, list[Any]]:
     """The column's codes, and the values in it that are none of the states."""
     gap = len(states) - 1 if states[-1] == MISSING_STATE else -1
+    ends = interval_ends(states[:gap] if gap >= 0 else states)
+    if ends is not None and column.dtype.kind in "iuf":
+        numbers = column.to_numpy(float, na_value=np.nan)
+        codes, absent = interval_codes(numbers, ends), np.isnan(numbers)
+        return np.where(absent, gap, codes), np.unique(numbers[(codes < 0) & ~absent]).tolist()
     codes, values = factorize(column)
     if values == states and gap < 0:
         return codes, []
-    ends = interval_ends(states[:gap] if gap >= 0 else states)
     places, todo = np.full(len(values), -1), np.arange(len(values))
     if ends is not None:
         places = interval_codes(to_numbers(values), ends)

@@ -23,13 +23,14 @@ def draw(weights: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> np
     return codes
 
 
-def sample_codes(states: States, tables: dict[Name, Table], rows: int, seed: int) -> np.ndarray:
+def sample_codes(
+    states: States, tables: dict[Name, Table], rows: int, rng: np.random.Generator
+) -> np.ndarray:
     """Codes of shape (variables, rows), in the order of `states`."""
     number = {name: i for i, name in enumerate(states)}
     cards = [len(each) for each in states.values()]
     children = nx.DiGraph({name: table.family[1:] for name, table in tables.items()}).reverse()
     matrix: np.ndarray = np.zeros((len(states), rows), code_type(states))
-    rng = np.random.default_rng(seed)
     for name in nx.lexicographical_topological_sort(children, key=str):
         family, values = tables[name]
         parents = [number[parent] for parent in family[1:]]
@@ -44,4 +45,5 @@ def sample(network: NetworkLike, rows: int, seed: int = 0) -> pd.DataFrame:
     check_count("The seed", seed)
     states, tables = unpack(as_network(network))
     limits.check_shape(rows, len(states))
-    return decode(states, dict(zip(states, sample_codes(states, tables, rows, seed), strict=True)))
+    matrix = sample_codes(states, tables, rows, np.random.default_rng(seed))
+    return decode(states, dict(zip(states, matrix, strict=True)))

@@ -28,7 +28,9 @@ class Bucket(NamedTuple):
 
 def number_tables(states: States, tables: dict[Name, Table]) -> list[Factor]:
     number = {name: i for i, name in enumerate(states)}
-    return [Factor(tuple(map(number.__getitem__, tables[n].family)), tables[n].values) for n in states]
+    return [
+        Factor(tuple(map(number.__getitem__, tables[n].family)), tables[n].values) for n in states
+    ]
 
 
 def ancestors(cpds: Sequence[Factor], variables: Iterable[int]) -> list[int]:
@@ -93,4 +95,6 @@ def plan(
 
 
 def check_size(engine: str, cells: int, remedy: str, limit: int = limits.FACTOR_CELLS) -> None:
-    limits.check(f"The query is too large for the {engine} engine. Table cells", cells, limit, remedy)
+    limits.check(
+        f"The query is too large for the {engine} engine. Table cells", cells, limit, remedy
+    )

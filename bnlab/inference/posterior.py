@@ -96,10 +96,14 @@ def query(
     return pd.Series(answer, index=states[target], name=target)
 
 
-def predict(model: NetworkLike, target: Name, rows: DataLike, engine: str = "batch") -> pd.DataFrame:
+def predict(
+    model: NetworkLike, target: Name, rows: DataLike, engine: str = "batch"
+) -> pd.DataFrame:
     """The most probable state as `predicted`, then each state's probability as `P(state)`."""
     probabilities = posterior(model, target, rows, engine)
-    labels = pd.Categorical.from_codes(most_probable(probabilities.to_numpy()), probabilities.columns)
+    labels = pd.Categorical.from_codes(
+        most_probable(probabilities.to_numpy()), probabilities.columns
+    )
     table = probabilities.set_axis([f"P({state})" for state in probabilities], axis=1)
     table.insert(0, "predicted", labels)
     return table

@@ -1,0 +1,1 @@
+"""Scores, structure learners and parameter fitting."""

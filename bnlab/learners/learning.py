@@ -1,0 +1,184 @@
+"""`learn`, `fit` and `score`, and the table of learners."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import pandas as pd
+from pgmpy.base import DAG
+from pgmpy.models import DiscreteBayesianNetwork
+
+from bnlab.data.codes import Codes, Rules, encode, select
+from bnlab.errors import BnlabError, check_choice, check_count, unknown, warn
+from bnlab.learners import auto, searches, trees
+from bnlab.learners.constraints import check_table_sizes, number_edges
+from bnlab.learners.fitting import fit_codes
+from bnlab.learners.scores import Scorer
+from bnlab.loaders.models import Name, make_dag
+from bnlab.loaders.spelling import resolve
+from bnlab.loaders.structures import Structure, as_graph, is_edge_list
+from bnlab.loaders.tables import DataLike, as_frame
+
+# A learner takes the codes, then `target` and `seed` if it names them, then its options as keywords.
+LEARNERS: dict[str, Callable[..., DAG]] = {
+    "nb": trees.naive_bayes,
+    "tan": trees.tan,
+    "kdb": trees.kdb,
+    "chow-liu": trees.chow_liu,
+    "hc": searches.hill_climb,
+    "order": searches.order_search,
+    "ges": searches.ges,
+    "pc": searches.pc,
+    "auto": auto.auto,
+}
+
+Learner = str | Callable[..., Structure]
+
+
+@cache
+def _built_in_parameters(name: str) -> list[str]:
+    check_choice("learner", name, LEARNERS)
+    return list(inspect.signature(LEARNERS[name]).parameters)[1:]
+
+
+def parameters_of(learner: Learner) -> list[str]:
+    """What a learner takes after the data: perhaps `target` and `seed`, and its options."""
+    if not callable(learner):
+        return _built_in_parameters(str(learner))
+    _, *rest = inspect.signature(learner).parameters.values()
+    names = [each.name for each in rest if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    return names + ["target", "seed"] * any(each.kind == each.VAR_KEYWORD for each in rest)
+
+
+def check_options(learner: Learner, options: dict[str, Any]) -> None:
+    valid = [name for name in parameters_of(learner) if name not in ("target", "seed")]
+    for name in options:
+        if name not in valid and not callable(learner):
+            raise unknown(f"option of {learner}:", name, valid)
+
+
+def learn_codes(
+    codes: Codes, learner: Learner, target: Name | None, seed: int, options: dict[str, Any]
+) -> DAG:
+    check_options(learner, options)
+    wanted = parameters_of(learner)
+    if callable(learner):
+        given = {k: v for k, v in {"target": target, "seed": seed}.items() if k in wanted}
+        graph = as_graph(learner(codes.frame(), **given, **options))
+        edges = [(codes.names[a], codes.names[b]) for a, b in number_edges(codes, graph.edges())]
+        return make_dag(codes.states, edges)
+    if "target" in wanted and target is None:
+        raise BnlabError(f"The learner {learner!r} needs a target: name the column to predict.")
+    given = {
+        k: v for k, v in {"target": codes.number.get(target), "seed": seed}.items() if k in wanted
+    }
+    return LEARNERS[learner](codes, **given, **options)
+
+
+def encode_training(
+    data: DataLike, target: Name | None, missing: str, discretise: Rules | None, seed: int
+) -> tuple[Codes, Name | None]:
+    check_count("The seed", seed)
+    frame = as_frame(data)
+    target = None if target is None else resolve("target", target, frame.columns.tolist())
+    codes = encode(frame, target, missing=missing, discretise=discretise, seed=seed)
+    if target is not None and codes.counter.gaps[codes.number[target]]:
+        if (lacking := int((codes.matrix[codes.number[target]] < 0).sum())) == codes.rows:
+            raise BnlabError(f"No row has a value for the target {target!r}.")
+        warn(f"{lacking} of {codes.rows} rows have no {target!r}. They count for what they show.")
+    return codes, target
+
+
+def learn(
+    data: DataLike,
+    learner: Learner = "hc",
+    target: Name | None = None,
+    *,
+    seed: int = 0,
+    missing: str = "ignore",
+    discretise: Rules | None = None,
+    **options: Any,
+) -> DAG:
+    """Learn a structure over the columns. `learner` is a name in `LEARNERS`, or a function.
+
+    The graph remembers how the columns were read, in `dag.graph`, so `fit` reads them alike.
+    """
+    codes, target = encode_training(data, target, missing, discretise, seed)
+    dag = learn_codes(codes, learner, target, seed, options)
+    dag.graph.update(target=target, missing=missing, discretise=discretise, seed=seed)
+    return dag
+
+
+def learn_network(
+    data: DataLike,
+    learner: Learner = "hc",
+    target: Name | None = None,
+    *,
+    smoothing: str | None = None,
+    seed: int = 0,
+    missing: str = "ignore",
+    discretise: Rules | None = None,
+    **options: Any,
+) -> DiscreteBayesianNetwork:
+    """`learn`, then `fit`, reading the columns once."""
+    codes, target = encode_training(data, target, missing, discretise, seed)
+    return fit_codes(learn_codes(codes, learner, target, seed, options), codes, target, smoothing)
+
+
+def _encode_for(
+    structure: Structure, data: DataLike, **given: Any
+) -> tuple[DAG, Codes, Name | None]:
+    dag = as_graph(structure)
+    frame: pd.DataFrame = as_frame(data, dag if getattr(dag, "cpds", None) else None)
+    settings = {key: value or dag.graph.get(key) for key, value in given.items()}
+    target = settings["target"] if given["target"] is None else given["target"]
+    columns = select(frame, dag) if len(dag) else frame
+    if is_edge_list(structure) and len(dag):  # the other columns are isolated variables
+        used = {resolve("column", name, frame.columns.tolist()) for name in dag}
+        columns = pd.concat([columns, frame.drop(columns=list(used))], axis=1)
+    target = None if target is None else resolve("target", target, columns.columns.tolist())
+    rules = settings["discretise"]
+    if given["discretise"] is None and rules:
+        rules = {name: rule for name, rule in rules.items() if rule != "ignore"}
+    missing, seed = settings["missing"] or "ignore", dag.graph.get("seed", 0)
+    codes = encode(columns, target, missing=missing, discretise=rules, required=dag, seed=seed)
+    return dag, codes, target
+
+
+def fit(
+    structure: Structure,
+    data: DataLike,
+    smoothing: str | None = None,
+    *,
+    ess: float = 1.0,
+    target: Name | None = None,
+    missing: str | None = None,
+    discretise: Rules | None = None,
+) -> DiscreteBayesianNetwork:
+    """Estimate the tables: "backoff" (the default), "laplace", "bdeu" with `ess`, or "none".
+
+    Each table uses every row that shows its family. A graph from `auto` brings its own default.
+    """
+    dag, codes, target = _encode_for(
+        structure, data, target=target, missing=missing, discretise=discretise
+    )
+    return fit_codes(dag, codes, target, smoothing, ess)
+
+
+def score(
+    structure: Structure,
+    data: DataLike,
+    score: str = "bic",
+    *,
+    ess: float = 1.0,
+    target: Name | None = None,
+    missing: str | None = None,
+    discretise: Rules | None = None,
+) -> float:
+    """ "loglik", "bic", "aic", "bdeu" with `ess`, "k2" or "mixture". Higher is better."""
+    dag, codes, _ = _encode_for(
+        structure, data, target=target, missing=missing, discretise=discretise
+    )
+    check_table_sizes(codes, parents := codes.parents(dag))
+    return Scorer(codes.counter, score, ess).total(parents)

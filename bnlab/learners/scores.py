@@ -1,0 +1,161 @@
+"""Decomposable scores, in R bnlearn's convention: natural logarithms, and higher is better.
+
+For a variable with r states and a prior count a per cell, each of them is
+
+    term(variable and parents, a) - term(parents, r a) - penalty,
+
+where `term` sums over a table's cells: n log n for the likelihood scores, and
+log Γ(n + a) - log Γ(a) for the Dirichlet scores. Empty cells add nothing to either.
+
+`mixture` averages each family's Dirichlet score over several priors, so that nearly deterministic
+tables and nearly flat ones both get a prior that suits them, and charges a fixed cost per edge.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnlab.data.codes import Parents
+from bnlab.data.counting import Counter
+from bnlab.errors import check_between, check_choice
+
+SCORES = ("loglik", "bic", "aic", "bdeu", "k2", "mixture")
+PRIORS = {"k2": np.array(1.0), "mixture": np.array([0.05, 0.25, 1, 4])}
+EDGE_COST = 4.0  # of the mixture score
+SEARCH_CELLS = 100_000  # searches try no family with a larger table
+
+Family = tuple[int, ...]
+
+
+def sort(variables: Iterable[int]) -> Family:
+    return tuple(sorted(variables))
+
+
+def on_grid(gains: Any) -> Any:
+    """Round to a multiple of 2**-19, so that equivalent moves tie exactly and the seed decides."""
+    return gains + 3.0 * 2**32 - 3.0 * 2**32
+
+
+def n_log_n(most: int) -> np.ndarray:
+    counts = np.arange(most + 1.0)
+    return counts * np.log(np.maximum(counts, 1))
+
+
+def penalty(score: str, rows: int) -> float:
+    """The cost of one free parameter."""
+    return {"aic": 1.0, "bic": math.log(max(rows, 1)) / 2}.get(score, 0.0)
+
+
+class Scorer:
+    """Family scores on one data set. Everything is cached for the life of the object."""
+
+    def __init__(self, counter: Counter, score: str = "bic", ess: float = 1.0) -> None:
+        check_choice("score", score, SCORES)
+        check_between("ess", ess, 1e-9, 1e9)
+        self.counter, self.cards, self.name, self.ess = counter, counter.cards, score, ess
+        self._parameter_cost = penalty(score, counter.rows)
+        self._edge_cost = EDGE_COST if score == "mixture" else 0.0
+        self._most_states = max(self.cards)
+        self._look_ups: dict[int, np.ndarray] = {}
+        self._locals: dict[tuple[int, Family], float] = {}
+        self.extensions: dict[tuple[int, Family], np.ndarray] = {}
+
+    def _terms(self, counts: np.ndarray, cells: Any, merged: int) -> np.ndarray:
+        """Each count's term, where it merges so many of the family's `cells` cells."""
+        if self.name == "bdeu":
+            prior = self.ess * merged / cells
+            return gammaln(counts + prior) - gammaln(prior)
+        if self.name not in PRIORS:
+            merged = 1
+        if merged not in self._look_ups:
+            if self.name in PRIORS:
+                priors = PRIORS[self.name] * merged
+                terms = gammaln(np.add.outer(np.arange(self.counter.rows + 1), priors))
+                self._look_ups[merged] = terms - terms[0]
+            else:
+                self._look_ups[merged] = n_log_n(self.counter.rows)
+        return self._look_ups[merged].take(counts, axis=0)
+
+    def _fits(self, counts: np.ndarray, cells: Any, starts: Any) -> np.ndarray:
+        """The unpenalised scores of tables that stand side by side on the last axis."""
+        joint = self._terms(counts.reshape(-1, counts.shape[2]), cells, 1)
+        given = self._terms(np.add.reduce(counts), cells, len(counts))
+        fits = np.add.reduceat(np.add.reduce(joint) - np.add.reduce(given), starts)
+        if fits.ndim > 1:
+            return np.logaddexp.reduce(fits, axis=1) - math.log(fits.shape[1])
+        return fits
+
+    def _of_table(self, counts: np.ndarray) -> float:
+        """The score of a table with the variable on its first axis."""
+        card, cases = len(counts), counts.size // len(counts)
+        cost = self._parameter_cost * (card - 1) * cases + self._edge_cost * (counts.ndim - 1)
+        return self._fits(counts.reshape(card, cases, 1), counts.size, [0]).item() - cost
+
+    def parent_gains(self, child: int, parents: Family) -> tuple[list[float], int]:
+        """What each parent adds to the others, on the rows that show the whole family."""
+        counts = self.counter.table((child, *parents))
+        whole = self._of_table(counts)
+        gains = [whole - self._of_table(counts.sum(axis=i + 1)) for i in range(len(parents))]
+        return gains, int(counts.sum())
+
+    def local(self, child: int, parents: Family) -> float:
+        """The score of one family. Parents are sorted."""
+        if (value := self._locals.get((child, parents))) is None:
+            value = self._locals[child, parents] = self._local(child, parents)
+        return value
+
+    def _local(self, child: int, parents: Family) -> float:
+        for i, parent in enumerate(parents):
+            known = self.extensions.get((child, parents[:i] + parents[i + 1 :]))
+            if known is not None and known.item(parent) > -math.inf:
+                return known.item(parent)
+        if not any(self.counter.gaps[parent] for parent in parents):
+            return self._of_table(self.counter.table((child, *parents)))
+        # Scoring a family on its complete rows would reward incomplete parents for hiding rows.
+        # So the weakest parent's gain is measured on those rows, scaled to the child's rows, and
+        # added to the score without it. On complete data that is the usual score.
+        gains, rows = self.parent_gains(child, parents)
+        weakest = int(np.argmin(gains))
+        scale = int(self.counter.table([child]).sum()) / max(rows, 1)
+        return (
+            self.local(child, parents[:weakest] + parents[weakest + 1 :]) + gains[weakest] * scale
+        )
+
+    def total(self, parents: Parents) -> float:
+        return math.fsum(self.local(i, sort(each)) for i, each in enumerate(parents))
+
+    def _extend(self, child: int, parents: Family, counts: np.ndarray) -> None:
+        """Store the score with each variable as one more parent."""
+        card, sizes = self.cards[child], self.counter.sizes
+        cells = card * math.prod([self.cards[parent] for parent in parents])
+        each_state = cells * sizes[self.counter.owner] if self.name == "bdeu" else None
+        scores = self._fits(counts, each_state, self.counter.starts)
+        if self._edge_cost:
+            scores -= self._edge_cost * (len(parents) + 1)
+        else:
+            scores -= self._parameter_cost * (cells - cells // card) * sizes
+        if cells * self._most_states > SEARCH_CELLS:
+            scores[cells * sizes > SEARCH_CELLS] = -np.inf
+        for member in (child, *parents):
+            scores[member] = -np.inf
+        self.extensions[child, parents] = scores
+
+    def gains(self, child: int, parents: Family) -> np.ndarray:
+        """The change in score from adding each variable as a parent, on complete data."""
+        if not self.extensions:
+            starts = self.counter.starts.tolist()
+            for run, counts in self.counter.pairs():
+                for v in range(run.start, run.stop):
+                    first = starts[v] - starts[run.start]
+                    self._extend(v, (), counts[first : first + self.cards[v], None])
+        if (child, parents) not in self.extensions:
+            self._extend(child, parents, self.counter.extended((child, *parents)))
+        return on_grid(self.extensions[child, parents] - self.local(child, parents))
+
+    def loss(self, child: int, parents: Family, parent: int) -> float:
+        """The change in score from removing a parent."""
+        rest = tuple([p for p in parents if p != parent])
+        return on_grid(self.local(child, rest) - self.local(child, parents))
