@@ -1,0 +1,1 @@
+"""Splits, metrics, checks, structure comparison, `compare` and studies."""
