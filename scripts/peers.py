@@ -1,0 +1,106 @@
+"""What the benchmark scripts share: fair data, and the peers' calls at their best settings."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from pgmpy.base import DAG
+
+import bnlab
+
+try:
+    import pyagrum
+except ImportError:
+    pyagrum = None
+
+RSCRIPT = shutil.which("Rscript")
+if RSCRIPT and subprocess.run([RSCRIPT, "-e", "library(bnlearn)"], capture_output=True).returncode:
+    RSCRIPT = None
+ABSENT = [name for name, found in {"pyAgrum": pyagrum, "R bnlearn": RSCRIPT}.items() if not found]
+
+# `timed` prints the best time of a call, as `best_time` below finds it.
+R_PRELUDE = """
+suppressMessages(library(bnlearn))
+d <- read.csv("data.csv", colClasses = "factor", na.strings = "")
+timed <- function(f) {
+  times <- c()
+  while (length(times) < 30 && sum(times) < 0.5) {
+    start <- Sys.time(); value <- f(); times <- c(times, as.numeric(Sys.time() - start, "secs"))
+  }
+  cat(min(times), "\\n"); value
+}
+"""
+
+
+def best_time(call, prepare=None):
+    """The best of up to 30 calls in half a second, and the answer. `prepare` is not timed."""
+    times, deadline = [], time.perf_counter() + 0.5
+    while len(times) < 30 and time.perf_counter() < deadline:
+        arguments = [prepare()] if prepare else []
+        start = time.perf_counter()
+        answer = call(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def disguised(name, rows, seed):
+    """A sample with shuffled, renamed columns, its true DAG, and the new names.
+
+    Files list parents first, so the original order would leak the answer through ties.
+    """
+    network = bnlab.load_network(name)
+    order = np.random.default_rng(seed).permutation(list(network)).tolist()
+    names = {old: f"v{i}" for i, old in enumerate(order)}
+    data = bnlab.sample(network, rows, seed)[order].rename(columns=names)
+    data = data.apply(lambda column: column.cat.remove_unused_categories())
+    data = data.apply(lambda column: column.cat.rename_categories(lambda state: f"s{state}"))
+    truth = dag_of(data, [(names[a], names[b]) for a, b in network.edges()])
+    varying = data.columns[data.nunique() > 1]  # R refuses constant columns
+    return data[varying], dag_of(varying, truth.subgraph(varying).edges()), names
+
+
+def dag_of(nodes, edges):
+    dag = DAG(list(edges))
+    dag.add_nodes_from(nodes)
+    return dag
+
+
+def run_r(code, data, network=None):
+    """The seconds that the code's `timed` call took, and the lines printed after it."""
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(Path(folder, "data.csv"), index=False)
+        if network is not None:
+            bnlab.save_network(network, Path(folder, "network.bif"))
+        Path(folder, "run.R").write_text(R_PRELUDE + code)
+        done = subprocess.run([RSCRIPT, "run.R"], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, *lines = done.stdout.splitlines()
+    return float(seconds), lines
+
+
+def r_structure(call, data):
+    seconds, lines = run_r(f"cat(modelstring(timed(function() {call})))", data)
+    return seconds, lines[0]
+
+
+def agrum_structure(method, data):
+    """Only the search is timed: the learner already holds the data."""
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(path := str(Path(folder, "data.csv")), index=False)
+
+        def prepare():
+            learner = pyagrum.BNLearner(path)
+            if method == "miic":
+                learner.useMIIC()
+            else:
+                learner.useGreedyHillClimbing()
+                learner.useScoreBIC()
+                learner.useNoPrior()
+            return learner
+
+        seconds, dag = best_time(lambda learner: learner.learnDAG(), prepare)
+    return seconds, dag_of(data, [(data.columns[a], data.columns[b]) for a, b in dag.arcs()])
