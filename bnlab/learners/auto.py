@@ -13,9 +13,11 @@ import numpy as np
 from pgmpy.base import DAG
 
 from bnlab.data.codes import Codes
+from bnlab.data.counting import Counter
+from bnlab.learners.information import information, target_information
 from bnlab.learners.scores import Family
 from bnlab.learners.softmax import one_thread
-from bnlab.learners.trees import information, target_information
+from bnlab.learners.trees import spanning_tree
 from bnlab.learners.tuning import Design, Picks, Tuning, sample_rows
 
 PARENTS = (0, 1, 2, 3, 5)  # besides the target
@@ -42,13 +44,12 @@ def _useful(codes: Codes, target: int) -> tuple[list[int], np.ndarray]:
         np.array([np.count_nonzero(codes.counter.table([v])) for v in range(len(codes.names))]) - 1
     )
     # Half the degrees of freedom is what an edge gains by chance.
-    relevance = target_information(codes, target) - free * free[target] / 2
+    relevance = target_information(codes.counter, target) - free * free[target] / 2
     ranked = [
         v for v in np.argsort(-relevance, kind="stable").tolist() if v != target and free[v] > 0
     ]
     linked = ranked[:LINKED_FEATURES]
-    names = [codes.names[v] for v in (*linked, target)]
-    narrow = Codes({n: codes.states[n] for n in names}, names, codes.matrix[[*linked, target]])
+    narrow = Counter(codes.matrix[[*linked, target]], [codes.cards[v] for v in (*linked, target)])
     weights = information(narrow, len(linked))[:-1, :-1]
     return ranked, weights - np.outer(free[linked], free[linked]) * (free[target] + 1) / 2
 
@@ -59,10 +60,8 @@ def _families(
     """Grow a maximum spanning tree, and give each feature up to k parents from one earlier family."""
     cliques: list[list[int]] = []
     families, spare = [], NETWORK_CELLS
-    pull, waiting = np.zeros(len(weights)), np.ones(len(weights), bool)
-    for _ in weights:
-        child = int(np.where(waiting, pull, -np.inf).argmax())
-        waiting[child], pull = False, np.maximum(pull, weights[child])
+    nodes = list(range(len(weights)))
+    for child in nodes[:1] + [child for child, _ in spanning_tree(weights, nodes)]:
         cells, parents, homes = codes.cards[target] * codes.cards[ranked[child]], [], cliques
         while len(parents) < k:
             room = min(FAMILY_CELLS, spare) // cells

@@ -20,7 +20,8 @@ class Climber:
         self.reaches = np.eye(size, dtype=bool)  # [a, b]: a directed path leads from a to b
         for child, each in enumerate(parents):
             self._set(child, each)
-        self._find_paths()
+        if any(parents):
+            self._find_paths()
 
     def _set(self, child: int, parents: Family) -> None:
         for parent in self.parents[child]:
@@ -28,7 +29,8 @@ class Climber:
         self.parents[child] = parents
         if len(parents) < self.constraints.max_parents:
             self.additions[child] = self.scorer.gains(child, parents)
-            self.additions[child, self.constraints.forbidden[child]] = -np.inf
+            for parent in self.constraints.forbidden[child]:
+                self.additions[child, parent] = -np.inf
         else:
             self.additions[child] = -np.inf
         for parent in parents:
@@ -36,7 +38,7 @@ class Climber:
                 self.removals[child, parent] = self.scorer.loss(child, parents, parent)
 
     def _link(self, child: int, parent: int) -> None:
-        self.reaches[self.reaches[:, parent]] |= self.reaches[child]
+        self.reaches |= self.reaches[:, parent, None] & self.reaches[child]
 
     def _find_paths(self, below: int | None = None) -> None:
         """Recompute the paths into all variables, or into those that `below` reaches."""

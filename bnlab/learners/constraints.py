@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from bnlab import limits
 from bnlab.data.codes import Codes
 from bnlab.errors import BnlabError, check_count
+from bnlab.learners.information import check_width
 from bnlab.learners.scores import Family
-from bnlab.learners.trees import check_width
 from bnlab.loaders.models import Name, check_acyclic
 from bnlab.loaders.spelling import resolve
 from bnlab.loaders.structures import as_edges
@@ -20,7 +18,7 @@ Edges = Iterable[tuple[Name, Name]]
 
 class Constraints(NamedTuple):
     required: list[Family]
-    forbidden: np.ndarray  # [child, parent]
+    forbidden: list[list[int]]  # the parents that each variable must not have
     max_parents: int
 
 
@@ -37,12 +35,12 @@ def number_edges(codes: Codes, edges: Edges) -> list[tuple[int, int]]:
 def make_constraints(
     codes: Codes, required: Edges = (), forbidden: Edges = (), max_parents: int | None = None
 ) -> Constraints:
-    check_width(codes)
+    check_width(len(codes.names))
     most = limits.PARENTS if max_parents is None else max_parents
     check_count("max_parents", most)
-    banned = np.zeros((len(codes.names), len(codes.names)), dtype=bool)
+    banned: list[list[int]] = [[] for _ in codes.names]
     for parent, child in number_edges(codes, forbidden):
-        banned[child, parent] = True
+        banned[child].append(parent)
     free = Constraints([()] * len(codes.names), banned, min(most, limits.PARENTS))
     return free._replace(required=with_edges(codes, free, required, "required"))
 
@@ -53,7 +51,7 @@ def with_edges(codes: Codes, constraints: Constraints, edges: Edges, what: str) 
     for parent, child in (numbered := number_edges(codes, edges)):
         edge = f"The {what} edge {codes.names[parent]} -> {codes.names[child]}"
         parents[child] = tuple(sorted({*parents[child], parent}))
-        if constraints.forbidden[child, parent]:
+        if parent in constraints.forbidden[child]:
             raise BnlabError(f"{edge} is also forbidden.")
         if len(parents[child]) > constraints.max_parents:
             raise BnlabError(f"{edge} goes past max_parents={constraints.max_parents}.")

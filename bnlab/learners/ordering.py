@@ -44,7 +44,8 @@ class GrowShrink:
             found = []
             if len(parents) < self.constraints.max_parents:
                 gains = self.scorer.gains(child, parents)
-                good = np.flatnonzero((gains > LEAST_GAIN) & ~self.constraints.forbidden[child])
+                gains[self.constraints.forbidden[child]] = 0
+                good = np.flatnonzero(gains > LEAST_GAIN)
                 found = good[np.argsort(-gains[good], kind="stable")].tolist()
             self._steps[child, parents] = found
         return found

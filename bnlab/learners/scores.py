@@ -13,6 +13,7 @@ tables and nearly flat ones both get a prior that suits them, and charges a fixe
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,10 @@ from scipy.special import gammaln
 from bnlab.data.codes import Parents
 from bnlab.data.counting import Counter
 from bnlab.errors import check_between, check_choice
+from bnlab.learners.information import n_log_n, on_grid, pairwise
 
-SCORES = ("loglik", "bic", "aic", "bdeu", "k2", "mixture")
+LIKELIHOODS = ("loglik", "bic", "aic")
+SCORES = (*LIKELIHOODS, "bdeu", "k2", "mixture")
 PRIORS = {"k2": np.array(1.0), "mixture": np.array([0.05, 0.25, 1, 4])}
 EDGE_COST = 4.0  # of the mixture score
 SEARCH_CELLS = 100_000  # searches try no family with a larger table
@@ -32,16 +35,6 @@ Family = tuple[int, ...]
 
 def sort(variables: Iterable[int]) -> Family:
     return tuple(sorted(variables))
-
-
-def on_grid(gains: Any) -> Any:
-    """Round to a multiple of 2**-19, so that equivalent moves tie exactly and the seed decides."""
-    return gains + 3.0 * 2**32 - 3.0 * 2**32
-
-
-def n_log_n(most: int) -> np.ndarray:
-    counts = np.arange(most + 1.0)
-    return counts * np.log(np.maximum(counts, 1))
 
 
 def penalty(score: str, rows: int) -> float:
@@ -63,20 +56,22 @@ class Scorer:
         self._locals: dict[tuple[int, Family], float] = {}
         self.extensions: dict[tuple[int, Family], np.ndarray] = {}
 
+    @cached_property
+    def _n_log_n(self) -> np.ndarray:
+        return n_log_n(self.counter.rows)
+
     def _terms(self, counts: np.ndarray, cells: Any, merged: int) -> np.ndarray:
         """Each count's term, where it merges so many of the family's `cells` cells."""
+        if self.name in LIKELIHOODS:
+            return self._n_log_n.take(counts)
         if self.name == "bdeu":
             prior = self.ess * merged / cells
             return gammaln(counts + prior) - gammaln(prior)
-        if self.name not in PRIORS:
-            merged = 1
         if merged not in self._look_ups:
-            if self.name in PRIORS:
-                priors = PRIORS[self.name] * merged
-                terms = gammaln(np.add.outer(np.arange(self.counter.rows + 1), priors))
-                self._look_ups[merged] = terms - terms[0]
-            else:
-                self._look_ups[merged] = n_log_n(self.counter.rows)
+            terms = gammaln(
+                np.add.outer(np.arange(self.counter.rows + 1), PRIORS[self.name] * merged)
+            )
+            self._look_ups[merged] = terms - terms[0]
         return self._look_ups[merged].take(counts, axis=0)
 
     def _fits(self, counts: np.ndarray, cells: Any, starts: Any) -> np.ndarray:
@@ -143,14 +138,20 @@ class Scorer:
             scores[member] = -np.inf
         self.extensions[child, parents] = scores
 
+    def _first_parents(self) -> None:
+        """All families of one parent at once: under a likelihood score, it gains its information."""
+        gains, sizes = pairwise([self.counter], self._n_log_n), self.counter.sizes
+        alone = -gains.diagonal() - self._parameter_cost * (sizes - 1)
+        scores = gains + alone[:, None] - self._parameter_cost * np.outer(sizes - 1, sizes - 1)
+        scores[np.outer(sizes, sizes) > SEARCH_CELLS] = -np.inf
+        np.fill_diagonal(scores, -np.inf)
+        for child, value in enumerate(alone.tolist()):
+            self._locals[child, ()], self.extensions[child, ()] = value, scores[child]
+
     def gains(self, child: int, parents: Family) -> np.ndarray:
         """The change in score from adding each variable as a parent, on complete data."""
-        if not self.extensions:
-            starts = self.counter.starts.tolist()
-            for run, counts in self.counter.pairs():
-                for v in range(run.start, run.stop):
-                    first = starts[v] - starts[run.start]
-                    self._extend(v, (), counts[first : first + self.cards[v], None])
+        if not self.extensions and self.name in LIKELIHOODS:
+            self._first_parents()
         if (child, parents) not in self.extensions:
             self._extend(child, parents, self.counter.extended((child, *parents)))
         return on_grid(self.extensions[child, parents] - self.local(child, parents))

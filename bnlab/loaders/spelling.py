@@ -80,7 +80,7 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """A column as its distinct values and each row's place among them; -1 for a gap."""
     array = column.array
     if isinstance(array, pd.Categorical):
-        return array.codes, array.categories.tolist()
+        return array.codes, array.categories.array.to_numpy(object).tolist()
     try:
         codes, values = array.factorize()
     except TypeError:  # cells that hold lists or dicts
