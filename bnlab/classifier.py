@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -76,7 +76,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         if not len(classes):
             raise BnlabError("Input y contains NaN in every row.")
         self.classes_ = classes if labels.dtype != object else _narrowed(classes)
-        check_classification_targets(np.resize(self.classes_, 3 * len(classes)))
+        assert_all_finite(self.classes_, input_name="y")
+        # Repeated, since scikit-learn takes all-distinct labels for a regression target.
+        check_classification_targets(np.repeat(self.classes_, 3))
         self.target_ = name if isinstance(name, str) else "class"
         while self.target_ in frame:
             self.target_ += "_"

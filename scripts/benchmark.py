@@ -15,6 +15,7 @@ import sys
 import tempfile
 import tomllib
 import warnings
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -66,7 +67,8 @@ def tan(name, rows):
     seconds, answers = best_time(ours)
     times = {"bnlab": seconds}
     if peers.RSCRIPT:
-        code = f"""p <- timed(function() predict(bn.fit(tree.bayes(d, "{target}"), d, method = "bayes"), d))
+        code = f"""fit <- function() bn.fit(tree.bayes(d, "{target}"), d, method = "bayes")
+            p <- timed(function() predict(fit(), d))
             cat(mean(p != d${target}))"""
         times["R"], (error,) = peers.run_r(code, data)
         own = (answers.idxmax(axis=1) != data[target].astype(str)).mean()
@@ -178,10 +180,10 @@ def start(command, _):
     commands = {"bnlab": ["-m", "bnlab", *command.split()], "import": ["-c", "import pgmpy.models"]}
     times = {who: [] for who in commands}
     for who in list(commands) * 3:
-        run = [sys.executable, *commands[who]]
-        times[who].append(
-            best_time(lambda: subprocess.run(run, capture_output=True, check=True))[0]
-        )  # noqa: B023
+        run = partial(
+            subprocess.run, [sys.executable, *commands[who]], capture_output=True, check=True
+        )
+        times[who].append(best_time(run)[0])
     return {who: min(each) for who, each in times.items()}, {}
 
 

@@ -57,10 +57,13 @@ def compare(
     data = None if sampled else bnlab.read_data(source, network=truth, **reading)
     names = list(truth if data is None else data)
     suggested = [catalog()[source]["target"]] if source in catalog() else None
-    seen, per_learner = split_list(observe, names) or ["all"], {}  # type: ignore[var-annotated]
+    seen = split_list(observe, names) or ["all"]
+    per_learner: dict[str, Options] = {}
     for key in [key for key in learning if "." in key]:
         label, _, name = key.partition(".")
         per_learner.setdefault(label, {})[name] = learning.pop(key)
+    if rows is not None:
+        learning["rows"] = rows
     with progress_bar("Comparing") as progress:
         result = bnlab.compare(
             data,
@@ -78,7 +81,7 @@ def compare(
             smoothing=smoothing,
             engine=engine,
             progress=progress,
-            **learning | ({} if rows is None else {"rows": rows}),
+            **learning,
         )
     result.settings.update(data=None if sampled else source, network=network, test=test, **reading)
     print(bnlab.format_result(result, format, confusion), end="")

@@ -1,5 +1,6 @@
 """The commands that learn and apply one model."""
 
+import re
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -118,11 +119,10 @@ def query(
     format: options.Format = "text",
 ) -> None:
     """Print one posterior."""
-    import re
-
     from bnlab.report.text import format_frame
 
-    model, evidence = bnlab.load_network(network), {}  # type: ignore[var-annotated]
+    model = bnlab.load_network(network)
+    evidence: dict[str, str] = {}
     starts = "|".join(re.escape(name) for name in model)
     for text in given or []:
         for part in re.split(rf",\s*(?=(?:{starts})\s*=)", text):

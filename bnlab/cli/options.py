@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from bnlab.errors import BnlabError
+from bnlab.errors import BnlabError, check_choice
 
 Command = Callable[..., None]
 Options = dict[str, Any]
@@ -22,7 +22,8 @@ Bootstrap = Annotated[int | None, Option(help="Measure edge confidence on so man
 Learner = Annotated[
     str | None,
     Option(
-        help="nb, tan, kdb, chow-liu, hc, order, ges, pc or auto. Default: auto with a target, else hc."
+        help="nb, tan, kdb, chow-liu, hc, order, ges, pc or auto. "
+        "Default: auto with a target, else hc."
     ),
 ]
 
@@ -79,9 +80,7 @@ def learning(
     missing: Annotated[str, Option(help="Gaps: ignore (sum them out) or state.")] = "ignore",
     discretise: Annotated[
         list[str] | None,
-        Option(
-            help="COLUMN=RULE: bins (4), cuts (1.5,3), mdl, quantile, states or ignore. Repeatable."
-        ),
+        Option(help="COLUMN=RULE: bins (4), cuts (1.5,3), mdl, quantile, states or ignore."),
     ] = None,
     score: Annotated[str | None, Option(help="loglik, bic, aic, bdeu, k2 or mixture.")] = None,
     restarts: Annotated[int | None, Option(help="Of hc.")] = None,
@@ -102,6 +101,10 @@ def learning(
         one = "," not in rule and not isinstance(values[0], float)
         rules[column] = values[0] if one else values
     others = dict(split_pair(text, "=", "rounds=4") for text in option or [])
+    for name in others:
+        from bnlab.learners.learning import option_names
+
+        check_choice("learner option", name.rpartition(".")[2], option_names())
     return {name: parse_value(value) for name, value in others.items()} | _given(
         missing=missing,
         discretise=rules,
@@ -117,7 +120,7 @@ def learning(
 
 
 def with_options(**groups: Callable[..., Options]) -> Callable[[Command], Command]:
-    """Give a command each group's options. It receives the group's result under the group's name."""
+    """Give a command each group's options. It gets the group's result under the group's name."""
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def decorate(command: Command) -> Command:

@@ -49,7 +49,7 @@ class Codes:
     @cached_property
     def fingerprint(self) -> bytes:
         digest = hashlib.sha256(ascii((self.states, self.names)).encode())
-        digest.update(np.ascontiguousarray(self.matrix))
+        digest.update(np.ascontiguousarray(self.matrix).data)
         return digest.digest()
 
     def take(self, rows: np.ndarray) -> "Codes":

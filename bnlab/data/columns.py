@@ -47,6 +47,7 @@ def encode_column(
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if declared and rule is None and 0 < len(values) < FEW and not ID_NAME.search(str(name)):
         return codes, values
+    parsed: np.ndarray | None
     if column.dtype.kind in "iuf":
         parsed = np.array(values, dtype=float)
     else:
@@ -93,7 +94,7 @@ def _check_rule(name: Name, rule: Any) -> None:
 def _as_numbers(
     name: Name, values: list[Any], used: np.ndarray, rule: Rule | None, declared: bool
 ) -> np.ndarray | None:
-    """The values as numbers if that is what the column holds. A stray word among them is an error."""
+    """The values as numbers, if that is what they are. A stray word among them is an error."""
     if rule == "states" or (rule is None and len(used) <= FEW and declared):
         return None
     probe = [values[i] for i in used[:: max(1, len(used) // 50)]]
@@ -130,16 +131,19 @@ def _check_useful(
             raise LeftOut("dates")
         if distinct > min(0.9 * rows, max(rows / 2, 50), limits.STATES):
             raise LeftOut("an identifier or free text")
-    elif distinct == rows and (parsed[used] == parsed[used].round()).all():
-        # A serial number fills its range, also after a random split has thinned it.
-        if np.ptp(parsed[used]) < 2 * rows:
-            raise LeftOut("an identifier")
+    # A serial number fills its range, also after a random split has thinned it.
+    elif distinct == rows and _is_whole(x := parsed[used]) and x.max() < x.min() + 2 * rows:
+        raise LeftOut("an identifier")
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return bool((values == values.round()).all())
 
 
 def _is_continuous(values: np.ndarray, is_target: bool) -> bool:
     shown = values[~np.isnan(values)]
     distinct = pd.unique(shown)
-    whole = (distinct == distinct.round()).all()
+    whole = _is_whole(distinct)
     if is_target:
         return len(distinct) > (MANY if whole else FEW)
     if not whole or len(distinct) > FEW:

@@ -52,7 +52,8 @@ def match(
     """
     names, labels = list(states), rows.columns.tolist()
     matrix: np.ndarray = np.full((len(names), len(rows)), -1, code_type(states))
-    unseen, taken = {}, {}
+    unseen: Unseen = {}
+    taken: dict[int, Name] = {}
     for (label, column), place in zip(rows.items(), positions(labels, names), strict=True):
         name = names[place]
         if place < 0 or name == ignored or (label != name and name in labels):

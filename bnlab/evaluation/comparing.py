@@ -52,7 +52,7 @@ def _protocol(settings: dict[str, Any], splits: list[Split]) -> str:
 
 def _source(given: Any) -> str | None:
     if given is None or isinstance(given, str | os.PathLike):
-        return given and str(given)
+        return None if given is None else str(given)
     return f"a {type(given).__name__} given in Python"
 
 

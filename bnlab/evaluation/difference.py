@@ -130,7 +130,7 @@ class Difference:
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON, which has no infinity: an infinite KL is the text "inf"."""
-        names = "equivalent shd missing extra reversed precision recall".split()
+        names = ["equivalent", "shd", "missing", "extra", "reversed", "precision", "recall"]
         record = {name: getattr(self, name) for name in names}
         if self.divergence is not None:
             value, spread, exact = self.divergence

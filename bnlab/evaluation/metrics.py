@@ -61,7 +61,7 @@ class Answers:
         }
 
     def calibration(self) -> pd.DataFrame:
-        """Confidence in the predicted class against how often it is right, in bins of equal width."""
+        """Confidence in the predicted class against how often it is right, in equal bins."""
         answered = self.predicted >= 0
         confidence = self.probabilities[answered].max(axis=1)
         rows = {"confidence": confidence, "accuracy": (self.predicted == self.actual)[answered]}

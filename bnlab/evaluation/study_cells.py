@@ -53,7 +53,7 @@ class Task:
     def _arguments(self) -> dict[str, Any]:
         """A seed's test rows are the same for every training size."""
         content, size = self.source.content, self.source.test_rows
-        arguments = {"learners": [], "seed": self.seed, **self.shared}
+        arguments: dict[str, Any] = {"learners": [], "seed": self.seed, **self.shared}
         if self.learner:
             arguments |= {"learners": {self.label: self.learner[0]}, "baselines": False}
             arguments["options"] = {self.label: self.learner[1]}
@@ -70,7 +70,7 @@ class Task:
     def run(self) -> dict[str, Record]:
         """A record for each cell, by key. A failure is a record too."""
         records: dict[str, Record] = {}
-        arguments = self._arguments() | {"fitted": {}}
+        arguments: dict[str, Any] = {**self._arguments(), "fitted": {}}
         for cell in self.cells:
             try:
                 with warnings.catch_warnings(record=True) as caught:
@@ -81,7 +81,9 @@ class Task:
                 continue
             rows = result.table.astype(object).where(result.table.notna(), None).to_dict("records")
             for row, answers in zip(rows, result.answers.values(), strict=True):
-                row["mistakes"] = base64.b64encode(np.packbits(answers.mistakes[0])).decode()
+                row["mistakes"] = base64.b64encode(
+                    np.packbits(answers.mistakes[0]).tobytes()
+                ).decode()
                 row["test_rows"] = len(answers.actual)
             notes = [str(each.message) for each in caught]
             records[self.key(cell)] = {"rows": rows, "notes": notes, "versions": versions()}

@@ -70,7 +70,8 @@ def junction_tree(cpds: Sequence[Factor], target: int, codes: np.ndarray) -> Que
 
     def query(evidence: dict[int, int]) -> np.ndarray:
         evidence = {v: state for v, state in evidence.items() if v in inside}
-        return engine.query([target], evidence, show_progress=False).values
+        with np.errstate(invalid="ignore"):  # pgmpy divides 0 by 0, then sets the result to 0
+            return engine.query([target], evidence, show_progress=False).values
 
     return query
 

@@ -57,12 +57,13 @@ def _useful(codes: Codes, target: int) -> tuple[list[int], np.ndarray]:
 def _families(
     codes: Codes, target: int, ranked: list[int], weights: np.ndarray, k: int
 ) -> list[Family]:
-    """Grow a maximum spanning tree, and give each feature up to k parents from one earlier family."""
+    """In spanning-tree order, give each feature up to k parents from one earlier family."""
     cliques: list[list[int]] = []
     families, spare = [], NETWORK_CELLS
     nodes = list(range(len(weights)))
     for child in nodes[:1] + [child for child, _ in spanning_tree(weights, nodes)]:
-        cells, parents, homes = codes.cards[target] * codes.cards[ranked[child]], [], cliques
+        parents: list[int] = []
+        cells, homes = codes.cards[target] * codes.cards[ranked[child]], cliques
         while len(parents) < k:
             room = min(FAMILY_CELLS, spare) // cells
             options = {v for home in homes for v in home if codes.cards[ranked[v]] <= room}

@@ -30,7 +30,8 @@ def _resample(
 ) -> None:
     """Draw each gap anew, given its Markov blanket, under tables counted on `source`."""
     families = [(child, *each) for child, each in enumerate(parents)]
-    logs, touching = [], [[] for _ in families]  # type: ignore[var-annotated]
+    logs = []
+    touching: list[list[Family]] = [[] for _ in families]
     for family in families:
         counts = source.table(family) + 0.1
         logs.append(np.log(counts / counts.sum(axis=0)))

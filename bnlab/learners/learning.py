@@ -1,7 +1,7 @@
 """`learn`, `fit` and `score`, and the table of learners."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -20,7 +20,7 @@ from bnlab.loaders.spelling import resolve
 from bnlab.loaders.structures import Structure, as_graph, is_edge_list
 from bnlab.loaders.tables import DataLike, as_frame
 
-# A learner takes the codes, then `target` and `seed` if it names them, then its options as keywords.
+# A learner takes the codes, then `target` and `seed` if it names them, then keyword options.
 LEARNERS: dict[str, Callable[..., DAG]] = {
     "nb": trees.naive_bayes,
     "tan": trees.tan,
@@ -51,10 +51,14 @@ def parameters_of(learner: Learner) -> list[str]:
     return names + ["target", "seed"] * any(each.kind == each.VAR_KEYWORD for each in rest)
 
 
+def option_names(learners: Iterable[Learner] = LEARNERS) -> list[str]:
+    names = {name for learner in learners for name in parameters_of(learner)}
+    return sorted(names - {"target", "seed"})
+
+
 def check_options(learner: Learner, options: dict[str, Any]) -> None:
-    valid = [name for name in parameters_of(learner) if name not in ("target", "seed")]
     for name in options:
-        if name not in valid and not callable(learner):
+        if not callable(learner) and name not in (valid := option_names([learner])):
             raise unknown(f"option of {learner}:", name, valid)
 
 

@@ -139,7 +139,7 @@ class Scorer:
         self.extensions[child, parents] = scores
 
     def _first_parents(self) -> None:
-        """All families of one parent at once: under a likelihood score, it gains its information."""
+        """All one-parent families at once: in likelihood, a parent gains its information."""
         gains, sizes = pairwise([self.counter], self._n_log_n), self.counter.sizes
         alone = -gains.diagonal() - self._parameter_cost * (sizes - 1)
         scores = gains + alone[:, None] - self._parameter_cost * np.outer(sizes - 1, sizes - 1)

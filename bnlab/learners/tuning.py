@@ -11,7 +11,7 @@ family, so passing the normalising sums up the graph turns it, exactly, into an 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pgmpy.base import DAG
@@ -34,7 +34,7 @@ SCALES = (0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25)  # a feature's total share is th
 
 @dataclass(frozen=True)
 class Picks:
-    """What `auto` chose. `families` lists each feature with its parents, parents before children."""
+    """What `auto` chose. `families` has each feature with its parents, parents first."""
 
     target: Name
     families: tuple[tuple[Name, ...], ...]
@@ -86,7 +86,8 @@ class Design:
         size = sum(len(family) - 1 for family in families)
         self.logs = np.zeros((size, len(rows), classes), np.float32)
         self.even = np.zeros(size)
-        slots, cells = [], []
+        slots: list[tuple[int, np.ndarray, np.ndarray]] = []
+        cells = []
         for number, family in enumerate(families):
             marginal, *levels = backoff_levels(codes.counter, family)
             other_class = marginal.left_out
@@ -110,12 +111,12 @@ class Design:
                 cells.append(index)
         self._index_cells(slots, cells, classes)
 
-    def _index_cells(self, slots: list[tuple], cells: list[np.ndarray], classes: int) -> None:
+    def _index_cells(self, slots: list[Any], cells: list[np.ndarray], classes: int) -> None:
         sizes = [np.bincount(index) for index in cells]
         ranked = np.sort(np.concatenate([[1], *sizes]))[::-1]
         least = max(1, ranked[min(CORRECTIONS // classes, len(ranked) - 1)])
         self.slots = [
-            Slot(*s, np.flatnonzero(n > least)) for s, n in zip(slots, sizes, strict=True)
+            Slot._make((*s, np.flatnonzero(n > least))) for s, n in zip(slots, sizes, strict=True)
         ]
         starts = np.cumsum([0, *map(len, sizes)])
         columns = (np.array(cells).reshape(-1, len(self.labels)).T + starts[:-1]).ravel()

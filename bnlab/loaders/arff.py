@@ -22,7 +22,8 @@ def _cells(text: str) -> list[str]:
 
 def read_arff(content: bytes, encoding: str) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """The named columns, and the states that the nominal ones declare."""
-    names, nominal, rows, in_data = [], {}, [], False
+    names: list[str] = []
+    nominal, rows, in_data = {}, [], False
     for number, raw in enumerate(text_lines(content, encoding), 1):
         if not (line := raw.strip()) or line[0] == "%":
             continue

@@ -81,12 +81,11 @@ class Draft:
         rows = np.asarray(numbers, dtype=float).reshape(-1, shape[0])
         with np.errstate(all="ignore"):
             sums = rows.sum(axis=1)
-        valid = (rows >= 0).all(axis=1)
+        valid = rows.min(axis=1) >= 0
         if not (sound := valid & (abs(sums - 1) <= ROUNDING)).all():
             row = int(sound.argmin())
-            fault = f"sums to {sums[row]:.6g}, not 1" if valid[row] else "has a negative or NaN"
-            message = f"The probability row is wrong: {self.row_name(family, row)} {fault}"
-            raise RowError(message + ("." if valid[row] else " value."), row)
+            fault = f"sum to {sums[row]:.6g}, not 1" if valid[row] else "include a negative or NaN"
+            raise RowError(f"The probabilities in {self.row_name(family, row)} {fault}.", row)
         sums[abs(sums - 1) < 1e-12] = 1  # a saved table comes back bit for bit
         self.tables[family[0]] = Table(tuple(family), (rows / sums[:, None]).T.reshape(shape))
         self.cells += rows.size

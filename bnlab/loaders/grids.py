@@ -7,15 +7,19 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlab import limits
 from bnlab.errors import BnlabError, unknown, warn
 from bnlab.loaders.files import check_size
+from bnlab.loaders.spelling import recode
 
 SEPARATORS = "\t;|,"  # on a tie the rarer sign wins: commas may be decimal
 SNIFFED_LINES = 200
+CHUNK_CELLS = 2**20
 
 
 def text_lines(content: bytes, encoding: str) -> io.TextIOWrapper:
@@ -48,7 +52,32 @@ def _sniff(lines: list[str]) -> str:
 
     best = max(SEPARATORS, key=agreeing)
     filled = sum(bool(line.strip()) for line in lines)
-    return " " if not agreeing(best) and agreeing(" ") == filled else best
+    spaced = " " in lines[0].strip() and best not in lines[0]  # as R's write.table saves
+    return " " if spaced and agreeing(" ") >= max(filled - 1, agreeing(best), 2) else best
+
+
+def _parse(lines: io.TextIOWrapper, separator: str, width: int) -> pd.DataFrame:
+    """As text, in chunks: asked for categories, pandas turns TRUE and 01 into True and 1."""
+    options: Any = {
+        "dtype": object,
+        "na_filter": False,
+        "skipinitialspace": True,
+        "low_memory": False,
+    }
+    codes: list[list[np.ndarray]] = [[] for _ in range(width)]
+    texts: list[dict[str, int]] = [{} for _ in range(width)]
+    rows = max(200, CHUNK_CELLS // width)
+    for chunk in pd.read_csv(lines, sep=separator, names=range(width), chunksize=rows, **options):
+        for cells, parts, known in zip(chunk.to_numpy().T, codes, texts, strict=True):
+            places, found = pd.factorize(cells)
+            parts.append(recode(places, [known.setdefault(text, len(known)) for text in found]))
+    columns = (
+        pd.Categorical.from_codes(
+            np.concatenate(parts), pd.Index(list(known), object), validate=False
+        )
+        for parts, known in zip(codes, texts, strict=True)
+    )
+    return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
 
 def read_delimited(content: bytes, separator: str | None, encoding: str) -> pd.DataFrame:
@@ -65,14 +94,7 @@ def read_delimited(content: bytes, separator: str | None, encoding: str) -> pd.D
     limits.check_shape(max(content.count(b"\n"), content.count(b"\r")), max(widths))
     fault = None
     try:
-        grid = pd.read_csv(
-            text_lines(content, encoding),
-            sep=separator,
-            names=range(max(widths)),
-            dtype="category",
-            na_filter=False,
-            skipinitialspace=True,
-        )
+        grid = _parse(text_lines(content, encoding), separator, max(widths))
     except pd.errors.ParserError as error:
         fault = str(error).rpartition("error: ")[2].strip()
     # pandas pads short rows silently, which leaves the last column empty.

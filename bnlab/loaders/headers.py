@@ -23,7 +23,7 @@ def check_unique(names: Iterable[Any]) -> None:
 
 def _filled(column: pd.Series) -> np.ndarray:
     blank = [value for value in column.cat.categories.tolist() if not value.strip()]
-    return ~column.isin(blank).to_numpy()
+    return ~column.isin(blank).to_numpy() if blank else np.ones(len(column), bool)
 
 
 def _looks_like_data(row: list[str], below: list[list[str]]) -> bool:
@@ -39,6 +39,22 @@ def _looks_like_data(row: list[str], below: list[list[str]]) -> bool:
         elif cell and values and all(map(DIGITS.fullmatch, values)):
             return False
     return alike >= len(row) / 2
+
+
+def _is_units(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row has nothing but words, and those only over columns of numbers."""
+    columns = [set(cells) - {*MISSING_MARKERS} for cells in zip(*below, strict=True)]
+    numeric = [bool(values) and all(map(DIGITS.fullmatch, values)) for values in columns]
+    words = [
+        over for cell, over in zip(row, numeric, strict=True) if cell and (over or cell != "-")
+    ]
+    others = any(DIGITS.fullmatch(cell) or cell in ("?", "NA") for cell in row)
+    return bool(words) and all(words) and not others
+
+
+def _is_numbered(column: pd.Series) -> bool:
+    values = column.unique().tolist()
+    return len(values) == len(column) and all(value.strip().isdigit() for value in values)
 
 
 def _header_row(top: list[list[str]], header: bool | None) -> int:
@@ -73,6 +89,12 @@ def find_table(grid: pd.DataFrame, header: bool | None) -> pd.DataFrame:
     if place:
         warn(f"Skipped {place} row(s) above the table, from {listing(filter(None, top[0]), 2)}.")
     start = place + (header is not False)
+    if header is not False and len(top) > start + 2 and _is_units(top[start], top[start + 1 :]):
+        warn(f"Skipped the row of units below the header: {listing(filter(None, top[start]), 4)}.")
+        start += 1
+    if len(names) > 2 and all(names[:-1]) and not names[-1] and _is_numbered(grid.iloc[start:, 0]):
+        # R's write.table leaves the row numbers out of the header.
+        names = ["", *names[:-1]] if filled[-1].any() else names
     table = grid.iloc[start:].set_axis(names, axis=1).reset_index(drop=True)
     keep = [bool(name) or used.any() for name, used in zip(names, filled[:, start:], strict=True)]
     table = table.loc[:, keep]
@@ -83,8 +105,7 @@ def find_table(grid: pd.DataFrame, header: bool | None) -> pd.DataFrame:
 
 def _without_row_numbers(table: pd.DataFrame) -> pd.DataFrame:
     if table.columns[0] in ("", "Unnamed: 0"):
-        first = table.iloc[:, 0]
-        if all(map(str.isdigit, map(str.strip, first.unique().tolist()))):
+        if all(value.strip().isdigit() for value in table.iloc[:, 0].unique().tolist()):
             table = table.iloc[:, 1:]
         else:
             table = table.set_axis(["row_name", *table.columns[1:]], axis=1)

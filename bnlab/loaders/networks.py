@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
@@ -33,7 +34,7 @@ WRITERS: dict[str, Callable[[States, list[Table]], str]] = {
     **dict.fromkeys(XMLBIF, write_xmlbif),
 }
 
-NetworkLike = DiscreteBayesianNetwork | FilePath
+NetworkLike: TypeAlias = DiscreteBayesianNetwork | FilePath
 
 
 def is_network(source: object) -> bool:

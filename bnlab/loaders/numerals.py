@@ -67,5 +67,5 @@ def choose(
 def stray_words(values: Sequence[object], numbers: np.ndarray | None = None) -> list[object]:
     """The values that are neither numbers nor a usual way to write that there is none."""
     numbers = to_numbers(values) if numbers is None else numbers
-    failed = (values[i] for i in np.flatnonzero(np.isnan(numbers)))
+    failed = (values[i] for i in np.flatnonzero(np.isnan(numbers)).tolist())
     return [value for value in failed if not NO_NUMBER.fullmatch(str(value).strip())]

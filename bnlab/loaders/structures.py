@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 from pgmpy.base import DAG
@@ -12,7 +12,7 @@ from bnlab.errors import BnlabError, unknown
 from bnlab.loaders.models import Name, check_acyclic, make_dag
 from bnlab.loaders.networks import load_network
 
-Structure = nx.DiGraph | str | os.PathLike[str] | Iterable[tuple[Name, Name]]
+Structure: TypeAlias = nx.DiGraph | str | os.PathLike[str] | Iterable[tuple[Name, Name]]
 
 FAMILY = re.compile(r"\[((?:[^\[\]\\]|\\.)++)\]", re.S)
 NAME = re.compile(r"(?:[^|:\\]|\\.)+", re.S)
@@ -38,7 +38,7 @@ def _parse(text: str) -> DAG:
 
 def as_edges(edges: Any) -> list[tuple[Name, Name]]:
     try:
-        pairs = [() if isinstance(edge, str) else edge for edge in edges]
+        pairs: list[Any] = [() if isinstance(edge, str) else edge for edge in edges]
         return [(parent, child) for parent, child in pairs]
     except (TypeError, ValueError):
         raise BnlabError(f"Expected (parent, child) pairs, not {edges!r:.80}.") from None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from bnlab.loaders.spelling import (
 from bnlab.loaders.values import interpret
 from bnlab.loaders.writing import unescape
 
-DataLike = pd.DataFrame | FilePath
+DataLike: TypeAlias = pd.DataFrame | FilePath
 
 
 def _read_cells(

@@ -15,7 +15,7 @@ from matplotlib.ticker import NullLocator
 from bnlab.evaluation.result import Comparison
 from bnlab.loaders.files import FilePath
 from bnlab.report import figures
-from bnlab.report.figures import finish, new_figure, styled
+from bnlab.report.figures import WHOLE_WORDS, finish, new_figure, styled
 
 BASELINE_COLOURS = {"majority": "#C8C8C8", "true-refit": "#888888", "true": "#505050"}
 FLOOR: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.2}
@@ -60,7 +60,8 @@ def plot_errors(result: Comparison, path: FilePath | None = None) -> Figure:
     table = result.table
     targets, styles = list(dict.fromkeys(table["target"])), _styles(table["model"])
     figure = new_figure(min(40, max(6.5, 1.5 + 0.3 * len(table))), 4.2)
-    axes, width, handles = figure.add_subplot(), 0.8 / len(styles), {}
+    axes, width = figure.add_subplot(), 0.8 / len(styles)
+    handles: dict[str, Any] = {}
     for i, (model, style) in enumerate(styles.items()):
         own = table[table["model"] == model]
         places = np.arange(len(own)) - 0.4 + width * (i + 0.5)
@@ -74,7 +75,9 @@ def plot_errors(result: Comparison, path: FilePath | None = None) -> Figure:
         if (floor := result.floors.get(target)) is not None:
             label = "Bayes floor" + " (estimated)" * (not floor.exact)
             (handles[label],) = axes.plot([place - 0.45, place + 0.45], [floor.value] * 2, **FLOOR)
-    axes.set_xticks(range(len(targets)), [textwrap.fill(str(target), 22) for target in targets])
+    axes.set_xticks(
+        range(len(targets)), [textwrap.fill(str(target), 22, **WHOLE_WORDS) for target in targets]
+    )
     axes.set_ylabel("error, with 95% interval")
     axes.margins(y=0.1)
     axes.grid(axis="y", alpha=0.3)

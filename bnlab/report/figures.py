@@ -26,6 +26,7 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "legend.frameon": False,
 }
+WHOLE_WORDS: Any = {"break_long_words": False, "break_on_hyphens": False}  # for wrapping names
 MOST_PIXELS = 8000
 Arguments = ParamSpec("Arguments")
 

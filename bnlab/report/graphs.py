@@ -23,7 +23,7 @@ from bnlab.loaders.spelling import resolve
 from bnlab.loaders.structures import Structure, as_graph
 from bnlab.report import figures
 from bnlab.report.columns import printable
-from bnlab.report.figures import finish, new_figure, styled
+from bnlab.report.figures import WHOLE_WORDS, finish, new_figure, styled
 
 FONT_SIZE = 10
 MARGIN = 10  # all lengths are in points
@@ -52,8 +52,9 @@ def _points(text: str) -> np.ndarray:
 def _layout(sizes: Mapping[Name, np.ndarray], lines: list[Line]) -> tuple[Any, np.ndarray]:
     """Top to bottom or left to right, whichever fits a page better, and the size it takes."""
     number, layouts = {name: i for i, name in enumerate(sizes)}, []
+    gap = min(1.2, 0.4 + len(lines) / 150)  # inches between layers; many edges need room
     for direction in ("TB", "LR"):
-        graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.16, ranksep=0.45)
+        graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.16, ranksep=gap)
         graph.graph_attr.update(nslimit=20, mclimit=1 if len(lines) < 300 else 0.1)
         for name, (width, height) in sizes.items():
             graph.add_node(
@@ -68,7 +69,7 @@ def _layout(sizes: Mapping[Name, np.ndarray], lines: list[Line]) -> tuple[Any, n
 
 
 def _draw_line(axes: Any, position: str, style: dict[str, Any]) -> None:
-    """`position` is a Graphviz spline: cubic Bézier points, after "s,x,y" or "e,x,y" for an arrow."""
+    """`position` is a Graphviz spline: Bézier points, after "s,x,y" or "e,x,y" for an arrow."""
     points, arrow = _points(position), position[0] in "se"
     curve = points[1:] if arrow else points
     path = Path(curve, [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1))
@@ -92,7 +93,9 @@ def _draw(graph: Any, lines: list[Line], target: Name | None, legend: dict[str, 
         fills = {**dict.fromkeys(graph.get_markov_blanket(target), BLANKET), target: TARGET}
         legend["target"] = Patch(facecolor=TARGET, edgecolor="black", linewidth=2)
         legend["Markov blanket"] = Patch(facecolor=BLANKET, edgecolor="black")
-    labels = {name: textwrap.wrap(printable(str(name)), 24) or [""] for name in graph}
+    labels = {
+        name: textwrap.wrap(printable(str(name)), 24, **WHOLE_WORDS) or [""] for name in graph
+    }
     font, sizes = FontProperties(size=FONT_SIZE), {}
     for name, label in labels.items():
         widest = max(text_to_path.get_text_width_height_descent(t, font, False)[0] for t in label)
@@ -111,7 +114,7 @@ def _draw(graph: Any, lines: list[Line], target: Name | None, legend: dict[str, 
     for name, size in sizes.items():
         x, y = _points(layout.get_node(number[name]).attr["pos"])[0]
         box = FancyBboxPatch(
-            (x - size[0] / 2, y - size[1] / 2), *size, "round,pad=0,rounding_size=4"
+            (x - size[0] / 2, y - size[1] / 2), size[0], size[1], "round,pad=0,rounding_size=4"
         )
         box.set(facecolor=fills.get(name, OTHER), linewidth=2 if name == target else 0.8)
         axes.add_artist(box)
@@ -160,6 +163,6 @@ def plot_diff(difference: Difference, path: FilePath | None = None) -> Figure:
     for kind, style in KINDS.items():
         edges = getattr(difference, kind)
         legend[f"{kind} ({len(edges)})"] = Line2D([], [], **style)
-        lines += [Line(*edge, (marks[frozenset(edge)] or [None])[-1], style) for edge in edges]
+        lines += [Line(a, b, (marks[frozenset((a, b))] or [None])[-1], style) for a, b in edges]
     legend["no arrow: either way"] = Line2D([], [], linestyle="")
     return finish(_draw(difference.true, lines, difference.target, legend), path)

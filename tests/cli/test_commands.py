@@ -1,0 +1,139 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from helpers import ROOT, patients
+
+import bnlab
+from bnlab.evaluation.result import COLUMNS
+
+ASIA = ["compare", "asia", "--target", "smoke", "--rows", 600]
+
+
+def test_compare_in_every_format(cli):
+    status, out, errors = cli(*ASIA)
+    assert (status, errors) == (0, "") and "Bayes error" in out and "Confusion" in out
+    records = json.loads(cli(*ASIA, "--format", "json")[1])
+    assert list(records[0]) == COLUMNS and f"{records[1]['error']:.4f}" in out
+    table = pd.read_csv(io.StringIO(cli(*ASIA, "--format", "csv")[1]))
+    assert table["error"].tolist() == pytest.approx([record["error"] for record in records])
+    assert "| tan |" in cli(*ASIA, "--format", "markdown")[1]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["networks"],
+        ["compare", "hailfinder", "--learners", "nb,chow-liu", "--repeats", 3, "--rows", 900],
+    ],
+)
+def test_text_fits_80_columns(cli, arguments):
+    status, out, _ = cli(*arguments)
+    assert status == 0 and 60 < max(map(len, out.splitlines())) <= 80
+
+
+def test_compare_a_table_with_options(cli, tmp_path):
+    cli("sample", "asia", "--rows", 500, "--out", "a.tsv")
+    options = [
+        "--learners",
+        "tan,hc",
+        "--option",
+        "tan.score=bic",
+        "--max-parents",
+        1,
+        "--folds",
+        3,
+    ]
+    status, out, _ = cli(
+        "compare", "a.tsv", "--network", "asia", "--target", "smoke,dysp", *options, "--out", "r"
+    )
+    settings = json.loads((tmp_path / "r" / "settings.json").read_text())["settings"]
+    assert status == 0 and "Target dysp: 3-fold" in out and settings["data"] == "a.tsv"
+    assert settings["options"] == {"tan": {"score": "bic"}, "hc": {"max_parents": 1}}
+
+
+def test_query(cli):
+    assert "yes       0.666667" in cli("query", "asia", "smoke", "--given", "bronc=yes")[1]
+    out = cli(
+        "query", "child", "Disease", "--given", "LowerBodyO2=<5,CO2Report=>=7.5", "--format", "json"
+    )[1]
+    expected = bnlab.query("child", "Disease", {"LowerBodyO2": "<5", "CO2Report": ">=7.5"})
+    assert [record["probability"] for record in json.loads(out)] == expected.tolist()
+
+
+def test_learn_then_predict_on_raw_rows(cli, write):
+    write("train.csv", patients().to_csv(index=False, sep=";", decimal=","))
+    new = patients(50, seed=1)
+    new.loc[0, ["dose", "class"]], new.loc[1, "ward"], new.loc[2, "note"] = (
+        [1e9, "sick"],
+        "attic",
+        "=1+1",
+    )
+    write("new.csv", new.drop(columns="class").to_csv(index=False))
+    status, out, errors = cli("learn", "train.csv", "--target", "class", "--out", "model.bif")
+    assert status == 0 and "auto picked" in errors and "'patient' is left out" in errors
+    status, out, errors = cli("predict", "model.bif", "new.csv", "--target", "class")
+    rows = pd.read_csv(io.StringIO(out), dtype={"patient": str})
+    assert status == 0 and "'attic' in 'ward'" in errors
+    assert list(rows) == [*list(new)[:-1], "predicted", "P(sick)", "P(well)"]
+    assert rows["patient"].tolist() == new["patient"].tolist() and rows["note"][2] == "'=1+1"
+    assert (rows["predicted"] == new["class"]).mean() > 0.85 and "dose" not in errors
+
+
+def test_a_stored_model_keeps_its_meaning(cli, write):
+    write("new.csv", "dose,ward\n2.5,east\n2.6,\n-99,east\n")
+    out = cli("predict", ROOT / "tests" / "stored" / "model.bif", "new.csv", "--target", "class")[1]
+    assert pd.read_csv(io.StringIO(out))["P(sick)"].tolist() == pytest.approx([1 / 7, 6 / 7, 1 / 7])
+
+
+def test_show_diff_and_bootstrap(cli, tmp_path):
+    cli("sample", "asia", "--rows", 3000, "--out", "a.csv")
+    bootstrap = ["--bootstrap", 4, "--jobs", 1, "--confidence", "edges.csv"]
+    assert (
+        "confidence"
+        in cli("learn", "a.csv", "--forbid", "tub->asia", "--out", "m.net", *bootstrap)[1]
+    )
+    assert cli("show", "m.net", "--confidence", "edges.csv", "--out", "m.svg")[0] == 0
+    assert "confidence 50%" in (tmp_path / "m.svg").read_text()
+    assert "[either|lung:tub]" in cli("show", "asia")[1]
+    out = cli("diff", "m.net", "asia", "--target", "smoke", "--out", "d.pdf")[1]
+    assert "KL divergence" in out and "Blanket of smoke" in out and (tmp_path / "d.pdf").exists()
+    assert json.loads(cli("diff", "asia", "asia", "--format", "json")[1])["shd"] == 0
+
+
+@pytest.mark.parametrize(
+    "command, cause",
+    [
+        ("compare asai --target smoke", "Did you mean 'asia'"),
+        ("compare asia --target smok", "Did you mean 'smoke'"),
+        ("compare absent.csv --target y", "No such file"),
+        ("compare asia --format xml", "Unknown format"),
+        ("compare asia --option folds=2", "'folds'"),
+        ("query asia smoke --given bronc=maybe", "'yes', 'no'"),
+        ("query asia smoke --given bronc", "bronc=yes"),
+        ("query asia smoke --given tub=yes --given either=no", "probability zero"),
+        ("sample asia --rows 999999999999", "Too many cells"),
+        ("sample asia --seed -1", "seed"),
+        ("learn a.csv --learner tan", "needs a target"),
+        ("learn a.csv --out m.pkl", "'.bif'"),
+        ("learn a.csv --discretise x=many", "'many'"),
+        ("predict asia a.csv --target smoke --out a.csv", "also an input"),
+        ("diff asia cancer", "different variables"),
+        ("show asia --out a.jpg", "'.png'"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_status_2(cli, write, command, cause):
+    write("a.csv", "x,smoke\n1,yes\n2,no\n")
+    status, out, errors = cli(*command.split())
+    assert (status, out) == (2, "") and cause in errors and len(errors.splitlines()) == 1
+
+
+@pytest.mark.parametrize("command", ["--help", "--version", "networks"])
+def test_light_commands_import_nothing_heavy(command):
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "bnlab", command], capture_output=True
+    )
+    assert run.returncode == 0 and run.stdout and b"numpy" not in run.stderr

@@ -1,0 +1,76 @@
+import base64
+import itertools
+import re
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from matplotlib.patches import FancyBboxPatch, PathPatch
+
+import bnlab
+
+ODD = ['a<b "c"', "$x^2$ and $", "<script>alert(1)</script>", "_d\\N"]
+
+
+def texts(svg):
+    return " ".join(
+        node.text or "" for node in ElementTree.fromstring(svg).iter() if node.tag.endswith("text")
+    )
+
+
+@pytest.mark.parametrize("name", ["asia", "alarm", "hepar2"])
+def test_labels_fit_their_boxes_and_nothing_overlaps(name):
+    axes = bnlab.plot_network(name).axes[0]
+    boxes = [box.get_window_extent() for box in axes.findobj(FancyBboxPatch)]
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    assert len(boxes) == len(bnlab.load_network(name))
+    for box, text in zip(boxes, axes.texts, strict=True):
+        assert all(box.contains(*corner) for corner in text.get_window_extent().corners())
+        assert all(axes.figure.bbox.contains(*corner) for corner in box.corners())
+
+
+def test_kinds_of_edge_differ_in_style_and_colour():
+    difference = bnlab.diff("[A][B|A][C|B][D][E|A][F][G|F]", "[A][C][B|A:C][D|B][E][F][G|F]")
+    lines = bnlab.plot_diff(difference).axes[0].findobj(PathPatch)
+    assert len(lines) == 5
+    assert (
+        len({line.get_linestyle() for line in lines})
+        == len({line.get_edgecolor() for line in lines})
+        == 4
+    )
+
+
+def test_confidence_sets_the_width():
+    confidence = pd.DataFrame({"from": ["B", "B"], "to": ["A", "C"], "confidence": [0.2, 1]})
+    weak, strong = (
+        bnlab.plot_network("[A][B|A][C|B]", confidence=confidence).axes[0].findobj(PathPatch)
+    )
+    assert strong.get_linewidth() > 3 * weak.get_linewidth()
+
+
+@pytest.mark.parametrize(
+    "extension, start", [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")]
+)
+def test_the_extension_picks_the_format(tmp_path, extension, start):
+    bnlab.plot_network(list(itertools.pairwise(ODD)), tmp_path / f"a.{extension}")
+    assert (tmp_path / f"a.{extension}").read_bytes().startswith(start)
+
+
+def test_the_report_is_self_contained_and_names_stay_text(tmp_path, asia):
+    names = dict(zip(["smoke", "lung", "bronc", "dysp"], ODD, strict=True))
+    data = bnlab.sample(asia, 400).rename(columns=names)
+    edges = [(names.get(a, a), names.get(b, b)) for a, b in asia.edges()]
+    result = bnlab.compare(
+        data, ODD[1:3], structure=edges, learners={"_<i>$nb$": "nb"}, test_size=0.5
+    )
+    bnlab.save_report(result, tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
+    assert "http" not in re.sub('src="data:[^"]*"', "", page) and "pgmpy" in page and "seed" in page
+    errors, calibration, graph, _ = (
+        texts(base64.b64decode(p)) for p in re.findall('base64,([^"]*)', page)
+    )
+    assert all(ODD[1] in chart and "_<i>$nb$" in chart for chart in (errors, calibration))
+    assert all(name in graph for name in ODD)
+    assert len(pd.read_csv(tmp_path / "results.csv")) == 6 and (tmp_path / "errors.png").exists()
+    assert "\\<script\\>" in bnlab.format_result(result, "markdown")
