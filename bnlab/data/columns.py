@@ -43,6 +43,10 @@ def encode_column(
     _check_rule(name, rule)
     if rule == "ignore":
         raise LeftOut("ignored")
+    if rule is None and role != "target" and column.dtype.kind == "f":
+        shown = column.to_numpy(float, na_value=np.nan)
+        if (shown != shown.round())[~np.isnan(shown)].any():  # fractions need no closer look
+            return _cut(shown, _cuts(name, shown, rule, labels))
     codes, values = factorize(column)
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if declared and rule is None and 0 < len(values) < FEW and not ID_NAME.search(str(name)):
@@ -62,18 +66,22 @@ def encode_column(
         _check_useful(name, codes, values, parsed)
     if parsed is not None and rule != "states":
         shown = np.append(parsed, np.nan)[codes]
-        if rule is not None or _is_continuous(shown, role == "target"):
+        if rule is not None or _is_continuous(parsed, shown, role == "target"):
             cuts = _cuts(name, shown, rule, labels)
             if role == "target" and rule is None:
                 warn(f"The target {name!r} is continuous: cut it into {len(cuts) + 1} classes.")
-            ends = np.array([-np.inf, *cuts, np.inf])
-            return discretise.interval_codes(shown, ends), discretise.interval_names(cuts)
+            return _cut(shown, cuts)
     if not declared:
         if column.dtype.kind == "f":  # gaps turn integer codes into floats
             values = [int(value) if value.is_integer() else value for value in values]
         codes, values, merged = merge_spellings(codes, values, MISSING_MARKERS)
         note_merged(name, merged)
     return codes, values
+
+
+def _cut(values: np.ndarray, cuts: list[float]) -> Column:
+    codes = discretise.interval_codes(values, np.array([-np.inf, *cuts, np.inf]))
+    return codes.astype(np.int16), discretise.interval_names(cuts)
 
 
 def _check_rule(name: Name, rule: Any) -> None:
@@ -140,9 +148,8 @@ def _is_whole(values: np.ndarray) -> bool:
     return bool((values == values.round()).all())
 
 
-def _is_continuous(values: np.ndarray, is_target: bool) -> bool:
-    shown = values[~np.isnan(values)]
-    distinct = pd.unique(shown)
+def _is_continuous(parsed: np.ndarray, shown: np.ndarray, is_target: bool) -> bool:
+    distinct = np.unique(parsed[~np.isnan(parsed)])
     whole = _is_whole(distinct)
     if is_target:
         return len(distinct) > (MANY if whole else FEW)
@@ -150,7 +157,7 @@ def _is_continuous(values: np.ndarray, is_target: bool) -> bool:
         return True
     # Codes repeat or lie close together; a few scattered values are measurements.
     scattered = len(distinct) > 2 and distinct.max() - distinct.min() >= 2 * len(distinct)
-    return bool(scattered and len(shown) < 3 * len(distinct))
+    return bool(scattered and (~np.isnan(shown)).sum() < 3 * len(distinct))
 
 
 def _cuts(

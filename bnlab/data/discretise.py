@@ -8,10 +8,10 @@ import heapq
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 MOST_BINS = 32
 QUANTILE_BINS = 5
@@ -46,19 +46,20 @@ def quantile_cuts(values: np.ndarray, bins: int = QUANTILE_BINS) -> list[float]:
 
 
 def _information(counts: np.ndarray) -> np.ndarray:
-    """Rows times class entropy, in nats, along the last axis."""
-    total = counts.sum(axis=-1)
-    return xlogy(total, total) - xlogy(counts, counts).sum(axis=-1)
+    """Rows times class entropy, in nats. Classes are on the first axis."""
+    total = counts.sum(axis=0)
+    return total * np.log(total) - (counts * np.log(np.maximum(counts, 1))).sum(axis=0)
 
 
 def _best_split(counts: np.ndarray) -> tuple[float, int] | None:
     """The best cut's gain and place, if it passes the minimum-description-length test."""
-    if len(counts) < 2:
+    if counts.shape[1] < 2:
         return None
-    whole, left = counts.sum(axis=0), counts.cumsum(axis=0)[:-1]
+    running = counts.cumsum(axis=1)
+    whole, left = running[:, -1:], running[:, :-1]
     place = int((_information(left) + _information(whole - left)).argmin())
-    parts = np.array([whole, left[place], whole - left[place]])
-    signs, rows, classes = np.array([1, -1, -1]), parts.sum(axis=1), np.count_nonzero(parts, axis=1)
+    parts = np.c_[whole, left[:, place], whole[:, 0] - left[:, place]]
+    signs, rows, classes = np.array([1, -1, -1]), parts.sum(axis=0), (parts > 0).sum(axis=0)
     gain = signs @ _information(parts)
     delta = math.log(3 ** int(classes[0]) - 2) - signs @ (classes * _information(parts) / rows)
     return (gain, place + 1) if gain > max(math.log(rows[0] - 1) + delta, 1e-9) else None
@@ -75,16 +76,22 @@ def mdl_cuts(values: np.ndarray, labels: np.ndarray) -> list[float]:
     if len(distinct) * classes > 2**20:  # bound the table below by trying only fine quantiles
         candidates = _quantile_places(places, 2**20 // classes)
         places = np.searchsorted(candidates, places)
-    cells = (len(candidates) + 1) * classes
-    counts = np.bincount(places * classes + labels[shown], minlength=cells).reshape(-1, classes)
+    size = len(candidates) + 1
+    counts = np.bincount(labels[shown] * np.intp(size) + places, minlength=classes * size)
+    counts = counts.reshape(classes, size)
+    # The best cut never lies between two values whose rows are all of one class.
+    pure = np.where((counts > 0).sum(axis=0) == 1, np.arange(classes) @ (counts > 0), -1)
+    boundaries = np.flatnonzero((pure[:-1] != pure[1:]) | (pure[1:] < 0))
+    counts = np.add.reduceat(counts, np.r_[0, boundaries + 1], axis=1, dtype=float)
+    candidates = candidates[boundaries]
     chosen: list[int] = []
     queue: list[tuple[float, int, int, int]] = []
 
     def consider(start: int, stop: int) -> None:
-        if split := _best_split(counts[start:stop]):
+        if split := _best_split(counts[:, start:stop]):
             heapq.heappush(queue, (-split[0], start, start + split[1], stop))
 
-    consider(0, len(counts))
+    consider(0, counts.shape[1])
     while queue and len(chosen) < MOST_BINS - 1:
         _, start, middle, stop = heapq.heappop(queue)
         chosen.append(candidates[middle - 1])
@@ -98,7 +105,8 @@ def interval_names(cuts: Sequence[float]) -> list[str]:
     return [f"({a}, {b}]" for a, b in zip(ends, ends[1:], strict=False)] + [f"({ends[-1]}, inf)"]
 
 
-def interval_ends(states: Sequence[Any]) -> np.ndarray | None:
+@lru_cache(4096)  # predicting row by row would parse the same names each time
+def interval_ends(states: tuple[Any, ...]) -> np.ndarray | None:
     """Ends such that state i holds ends[i] < x <= ends[i + 1], if the states are such intervals."""
     ends: list[float] = []
     for state in states:

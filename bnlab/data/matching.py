@@ -9,34 +9,44 @@ from bnlab.data.codes import MISSING_STATE, code_type
 from bnlab.data.discretise import interval_codes, interval_ends
 from bnlab.errors import BnlabError, listing, warn
 from bnlab.loaders.models import Name, States
-from bnlab.loaders.numerals import stray_words
-from bnlab.loaders.spelling import MISSING_MARKERS, factorize, positions, recode, to_numbers
+from bnlab.loaders.spelling import (
+    MISSING_MARKERS,
+    NO_NUMBER,
+    factorize,
+    positions,
+    recode,
+    to_numbers,
+)
 
 Unseen = dict[Name, list[Any]]
 
 
-def match_column(column: pd.Series, states: list[Any]) -> tuple[np.ndarray, list[Any]]:
+def match_column(column: pd.Series | np.ndarray, states: list[Any]) -> tuple[np.ndarray, list[Any]]:
     """The column's codes, and the values in it that are none of the states."""
     gap = len(states) - 1 if states[-1] == MISSING_STATE else -1
-    ends = interval_ends(states[:gap] if gap >= 0 else states)
-    if ends is not None and column.dtype.kind in "iuf":
+    ends = interval_ends(tuple(states[:gap] if gap >= 0 else states))
+    if isinstance(column, np.ndarray):  # one cell
+        codes, values = np.array([-1 if pd.isna(column[0]) is True else 0]), column.tolist()
+    elif ends is not None and column.dtype.kind in "iuf":
         numbers = column.to_numpy(float, na_value=np.nan)
         codes, absent = interval_codes(numbers, ends), np.isnan(numbers)
         return np.where(absent, gap, codes), np.unique(numbers[(codes < 0) & ~absent]).tolist()
-    codes, values = factorize(column)
-    if values == states and gap < 0:
-        return codes, []
-    places, todo = np.full(len(values), -1), np.arange(len(values))
-    if ends is not None:
-        places = interval_codes(to_numbers(values), ends)
-        todo = np.flatnonzero(places < 0)
-    places[todo] = positions([values[i] for i in todo], states)
+    else:
+        codes, values = factorize(column)
+        if values == states and gap < 0:
+            return codes, []
+    if ends is None:
+        places = positions(values, states)
+    else:
+        places = interval_codes(to_numbers(values), ends).tolist()
+        places = [
+            p if p >= 0 else positions([v], states)[0] for p, v in zip(places, values, strict=True)
+        ]
     unseen = []
-    if (places < 0).any():
-        for i in np.intersect1d(np.flatnonzero(places < 0), codes):
-            blank = str(values[i]).strip() in MISSING_MARKERS
-            no_number = ends is not None and np.isnan(to_numbers([values[i]])[0])
-            if blank or (no_number and not stray_words([values[i]])):
+    for i in np.unique(codes[codes >= 0]).tolist() if -1 in places else ():
+        if places[i] < 0:
+            no_number = ends is not None and NO_NUMBER.fullmatch(str(values[i]).strip())
+            if no_number or str(values[i]).strip() in MISSING_MARKERS:
                 places[i] = gap
             else:
                 unseen.append(values[i])
@@ -54,7 +64,9 @@ def match(
     matrix: np.ndarray = np.full((len(names), len(rows)), -1, code_type(states))
     unseen: Unseen = {}
     taken: dict[int, Name] = {}
-    for (label, column), place in zip(rows.items(), positions(labels, names), strict=True):
+    # Making a Series of each cell would take most of the time of a one-row query.
+    columns = rows.to_numpy(object).T if len(rows) == 1 else (c for _, c in rows.items())
+    for label, column, place in zip(labels, columns, positions(labels, names), strict=True):
         name = names[place]
         if place < 0 or name == ignored or (label != name and name in labels):
             continue
@@ -70,6 +82,16 @@ def match(
                     f"and the model's states are {listing(states[name])}."
                 )
     return matrix, unseen
+
+
+def with_states(rows: pd.DataFrame, states: States) -> pd.DataFrame:
+    """Make each column a categorical of its states, if they cover its values."""
+    columns = dict(rows.items())
+    for name in states:
+        codes, unseen = match_column(columns[name], states[name])
+        if not unseen:
+            columns[name] = pd.Categorical.from_codes(codes, states[name])
+    return pd.DataFrame(columns, index=rows.index, copy=False)
 
 
 def describe(unseen: Unseen) -> str:

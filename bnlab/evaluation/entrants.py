@@ -8,8 +8,8 @@ from bnlab.evaluation.problem import Problem
 from bnlab.evaluation.trials import BASELINES, Entrant
 from bnlab.learners.learning import Learner, check_options, parameters_of
 
-# The most columns on which a search is quick enough to run unasked.
-QUICK_COLUMNS = {"hc": 500, "order": 30}
+# The most columns on which a learner is quick enough to run unasked.
+QUICK_COLUMNS = {"tan": 3000, "hc": 500, "order": 30}
 
 
 def _default_learners(problem: Problem, sampled: bool) -> list[str]:

@@ -10,12 +10,13 @@ from pgmpy.base import DAG
 from pgmpy.models import DiscreteBayesianNetwork
 
 from bnlab.data.codes import Codes, Rules, encode, select
+from bnlab.data.matching import with_states
 from bnlab.errors import BnlabError, check_choice, check_count, unknown, warn
 from bnlab.learners import auto, searches, trees
 from bnlab.learners.constraints import check_table_sizes, number_edges
 from bnlab.learners.fitting import fit_codes
 from bnlab.learners.scores import Scorer
-from bnlab.loaders.models import Name, make_dag
+from bnlab.loaders.models import Name, make_dag, unpack
 from bnlab.loaders.spelling import resolve
 from bnlab.loaders.structures import Structure, as_graph, is_edge_list
 from bnlab.loaders.tables import DataLike, as_frame
@@ -57,8 +58,9 @@ def option_names(learners: Iterable[Learner] = LEARNERS) -> list[str]:
 
 
 def check_options(learner: Learner, options: dict[str, Any]) -> None:
+    valid = option_names([learner])
     for name in options:
-        if not callable(learner) and name not in (valid := option_names([learner])):
+        if not callable(learner) and name not in valid:
             raise unknown(f"option of {learner}:", name, valid)
 
 
@@ -131,21 +133,27 @@ def learn_network(
 
 
 def _encode_for(
-    structure: Structure, data: DataLike, **given: Any
+    structure: Structure, data: DataLike, own_states: bool, **given: Any
 ) -> tuple[DAG, Codes, Name | None]:
+    """Read the columns as `given`, else as `learn` did, else as a network's states say."""
     dag = as_graph(structure)
-    frame: pd.DataFrame = as_frame(data, dag if getattr(dag, "cpds", None) else None)
-    settings = {key: value or dag.graph.get(key) for key, value in given.items()}
-    target = settings["target"] if given["target"] is None else given["target"]
+    network = dag if getattr(dag, "cpds", None) else None
+    frame = as_frame(data, network)
     columns = select(frame, dag) if len(dag) else frame
     if is_edge_list(structure) and len(dag):  # the other columns are isolated variables
         used = {resolve("column", name, frame.columns.tolist()) for name in dag}
         columns = pd.concat([columns, frame.drop(columns=list(used))], axis=1)
-    target = None if target is None else resolve("target", target, columns.columns.tolist())
-    rules = settings["discretise"]
+    if network is not None and given["discretise"] is None:
+        states = unpack(network)[0]
+        kept = {n: s for n, s in states.items() if own_states or columns[n].dtype.kind in "iuf"}
+        columns = with_states(columns, kept)
+    learned = {**dag.graph, **{key: value for key, value in given.items() if value is not None}}
+    if (target := learned.get("target")) is not None:
+        target = resolve("target", target, columns.columns.tolist())
+    rules = learned.get("discretise")
     if given["discretise"] is None and rules:
         rules = {name: rule for name, rule in rules.items() if rule != "ignore"}
-    missing, seed = settings["missing"] or "ignore", dag.graph.get("seed", 0)
+    missing, seed = learned.get("missing", "ignore"), learned.get("seed", 0)
     codes = encode(columns, target, missing=missing, discretise=rules, required=dag, seed=seed)
     return dag, codes, target
 
@@ -165,7 +173,7 @@ def fit(
     Each table uses every row that shows its family. A graph from `auto` brings its own default.
     """
     dag, codes, target = _encode_for(
-        structure, data, target=target, missing=missing, discretise=discretise
+        structure, data, True, target=target, missing=missing, discretise=discretise
     )
     return fit_codes(dag, codes, target, smoothing, ess)
 
@@ -180,9 +188,9 @@ def score(
     missing: str | None = None,
     discretise: Rules | None = None,
 ) -> float:
-    """ "loglik", "bic", "aic", "bdeu" with `ess`, "k2" or "mixture". Higher is better."""
+    """One of "loglik", "bic", "aic", "bdeu" with `ess`, "k2" or "mixture". Higher is better."""
     dag, codes, _ = _encode_for(
-        structure, data, target=target, missing=missing, discretise=discretise
+        structure, data, False, target=target, missing=missing, discretise=discretise
     )
     check_table_sizes(codes, parents := codes.parents(dag))
     return Scorer(codes.counter, score, ess).total(parents)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bnlab import limits
 from bnlab.errors import BnlabError
-from bnlab.loaders.grids import text_lines
+from bnlab.loaders.delimited import text_lines
 
 WORD = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({WORD}|[^\s{{]+)\s*(.*)", re.I)

@@ -1,5 +1,6 @@
 """Find the table in a grid of text: its header, and the rows and columns that hold data."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ def check_unique(names: Iterable[Any]) -> None:
 
 
 def _filled(column: pd.Series) -> np.ndarray:
+    if column.dtype == float:
+        return column.notna().to_numpy()
     blank = [value for value in column.cat.categories.tolist() if not value.strip()]
     return ~column.isin(blank).to_numpy() if blank else np.ones(len(column), bool)
 
@@ -76,14 +79,16 @@ def _header_row(top: list[list[str]], header: bool | None) -> int:
     )
 
 
-def find_table(grid: pd.DataFrame, header: bool | None) -> pd.DataFrame:
+def find_table(grid: pd.DataFrame, top: list[list[str]], header: bool | None) -> pd.DataFrame:
+    """`top` has the text of the first rows that are not blank."""
     filled = np.array([_filled(column) for _, column in grid.items()], dtype=bool)
-    if not filled.any():
+    if not top:
         raise BnlabError("The file is empty.")
     rows, columns = filled.any(axis=0), filled.any(axis=1)
-    grid, filled = grid.loc[rows, columns], filled[columns][:, rows]
-    shown = max(TITLE_ROWS, min(500, 50_000 // grid.shape[1]))
-    top = [[clean(cell) for cell in row] for row in grid.iloc[:shown].to_numpy().tolist()]
+    if not (rows.all() and columns.all()):
+        grid, filled = grid.loc[rows, columns], filled[columns][:, rows]
+    top = top[: max(TITLE_ROWS, 50_000 // grid.shape[1])]
+    top = [[clean(cell) for cell in itertools.compress(row, columns.tolist())] for row in top]
     place = _header_row(top, header)
     names = top[place] if header is not False else [f"V{i + 1}" for i in range(grid.shape[1])]
     if place:
@@ -119,7 +124,7 @@ def _without_row_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 def _without_totals(table: pd.DataFrame) -> pd.DataFrame:
     for place, cell in enumerate(table.iloc[-1].tolist()):
-        if TOTAL.fullmatch(cell.strip()) and (table.iloc[:, place] == cell).sum() == 1:
+        if TOTAL.fullmatch(str(cell).strip()) and (table.iloc[:, place] == cell).sum() == 1:
             warn(f"Left out the last row, which is labelled {cell!r}.")
             return table.iloc[:-1]
     return table

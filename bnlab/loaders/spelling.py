@@ -90,8 +90,8 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
 
 def recode(codes: np.ndarray, places: Sequence[int] | np.ndarray, gap: int = -1) -> np.ndarray:
     """Send code i to `places[i]`, and -1 to `gap`, in the narrowest integer type."""
-    table = np.append(places, gap)
-    return table.astype(np.min_scalar_type(-int(table.max()) - 2))[codes]
+    table = [*places, gap]
+    return np.array(table, np.min_scalar_type(-int(max(table)) - 2)).take(codes)
 
 
 def merge_spellings(

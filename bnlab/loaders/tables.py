@@ -8,8 +8,9 @@ import pandas as pd
 
 from bnlab import limits
 from bnlab.errors import BnlabError, check_choice
-from bnlab.loaders import grids
+from bnlab.loaders import binary
 from bnlab.loaders.arff import read_arff
+from bnlab.loaders.delimited import read_delimited
 from bnlab.loaders.files import FilePath, extension, read_bytes, reading
 from bnlab.loaders.headers import check_unique, find_table
 from bnlab.loaders.models import States, unpack
@@ -32,15 +33,15 @@ def _read_cells(
     if kind in (".xls", ".ods", ".numbers", ".json", *EXTENSIONS):
         raise BnlabError(f"bnlab does not read tables from {kind} files. Use .csv or .xlsx.")
     if kind in (".parquet", ".pq"):
-        table = grids.read_parquet(content)
+        table = binary.read_parquet(content)
         for name, column in table.select_dtypes("category").items():
             declared[str(name)] = column.cat.categories.astype(str).tolist()
     elif kind == ".arff":
         table, declared = read_arff(content, encoding)
     elif kind in (".xlsx", ".xlsm"):
-        table = find_table(grids.read_excel(content, sheet), header)
+        table = find_table(*binary.read_excel(content, sheet), header)
     else:
-        table = find_table(grids.read_delimited(content, separator, encoding), header)
+        table = find_table(*read_delimited(content, separator, encoding), header)
     table.columns = [unescape(str(name)) for name in table.columns]
     check_unique(table.columns)
     if table.empty:

@@ -108,7 +108,7 @@ def format_frame(frame: pd.DataFrame, format: str = "text", digits: int = 4) -> 
 
 
 def format_result(result: Comparison, format: str = "text", confusion: bool | None = None) -> str:
-    """ "text" and "markdown" include the flags. "csv" and "json" are `result.table` alone."""
+    """Text and Markdown include the flags. CSV and JSON are `result.table` alone."""
     if format not in ("text", "markdown"):
         return format_frame(result.table, format)
     plain = format == "text"

@@ -56,11 +56,11 @@ def test_rules_override():
 
 def test_cut_points_come_back_exactly_from_the_names():
     cuts = [-1e-7, 0.1 + 0.2, 1e22]
-    ends = interval_ends(interval_names(cuts))
+    ends = interval_ends(tuple(interval_names(cuts)))
     assert ends[1:-1].tolist() == cuts
     values = np.array([-np.inf, -1e-7, 0.1 + 0.2, 0.31, np.inf, np.nan])
     assert interval_codes(values, ends).tolist() == [0, 0, 1, 2, 3, -1]
-    assert interval_codes(np.array([0, 1, 2.0]), interval_ends(["[0, 1)", "[1, 2)"])).tolist() == [
+    assert interval_codes(np.array([0, 1, 2.0]), interval_ends(("[0, 1)", "[1, 2)"))).tolist() == [
         0,
         1,
         -1,

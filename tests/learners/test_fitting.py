@@ -68,6 +68,15 @@ def test_absence_as_a_state():
     assert bnlab.posterior(model, "y", data[["y"]])["a"].tolist() == [0.5] * 100
 
 
+def test_refitting_a_network_keeps_its_states_and_cut_points(asia):
+    assert bnlab.fit(asia, bnlab.sample(asia, 20).astype(str)).states == asia.states
+    data = pd.DataFrame({"x": np.arange(100) / 2, "y": ["a"] * 30 + ["b"] * 70})
+    dag = bnlab.learn(data, "nb", "y")
+    model = bnlab.fit(dag, data)
+    assert bnlab.fit(model, data[10:]).states["x"] == ["(-inf, 14.75]", "(14.75, inf)"]
+    assert bnlab.score(model, data) == bnlab.score(dag, data)
+
+
 def test_data_that_does_not_fit_names_the_culprit():
     with pytest.raises(BnlabError, match="no column for 'z'"):
         bnlab.fit("[p][z|p]", DATA)

@@ -9,7 +9,7 @@ from helpers import network_of, patients
 
 import bnlab
 from bnlab import BnlabError, BnlabWarning, limits
-from bnlab.loaders import grids
+from bnlab.loaders import delimited
 from bnlab.loaders.writing import to_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
@@ -84,10 +84,23 @@ def test_arff(write):
 
 
 def test_true_false_and_none_are_states_in_every_chunk(write, monkeypatch):
-    monkeypatch.setattr(grids, "CHUNK_CELLS", 1)
-    data = bnlab.read_data(write("a.csv", "a,b\n" + "TRUE,None\nFALSE,01x\n" * 300))
-    assert data["a"].value_counts().to_dict() == {"TRUE": 300, "FALSE": 300}
-    assert data["b"].value_counts().to_dict() == {"None": 300, "01x": 300}
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 1)
+    data = bnlab.read_data(write("a.csv", "a,b\n" + "TRUE,None\nFALSE,01x\n" * 3000))
+    assert data["a"].value_counts().to_dict() == {"TRUE": 3000, "FALSE": 3000}
+    assert data["b"].value_counts().to_dict() == {"None": 3000, "01x": 3000}
+
+
+@pytest.mark.parametrize(
+    "last, value", [("1e-3", 0.001), ("?", None), ("n/a", None), ('"1,234.5"', 1234.5)]
+)
+def test_long_columns_of_decimals_are_exact_whatever_comes_late(write, last, value):
+    numbers = [i / 7 for i in range(500)]
+    text = "Title\n\n,x,y\n" + "".join(f"{i},{x},a\n" for i, x in enumerate([*numbers, last]))
+    data = bnlab.read_data(write("a.csv", text))
+    assert list(data) == ["x", "y"]
+    pd.testing.assert_series_equal(
+        data["x"], pd.Series([*numbers, value], name="x"), check_exact=True
+    )
 
 
 def test_missing_markers(write):
