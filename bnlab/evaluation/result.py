@@ -3,6 +3,7 @@
 import html
 import platform
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -23,6 +24,7 @@ COLUMNS = [
 Key = tuple[Name, str]  # target, model
 
 
+@cache
 def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("pgmpy", "numpy", "pandas", "scipy")}
     return {"bnlab": __version__, "python": platform.python_version(), **libraries}

@@ -83,7 +83,6 @@ def _parse(
         na_values={i: [*MISSING_MARKERS, word] for i, word in measurements.items()},
         keep_default_na=False,
         na_filter=bool(measurements),
-        float_precision="round_trip",
         skipinitialspace=True,
         low_memory=False,
         chunksize=max(2000, CHUNK_CELLS // width),

@@ -84,11 +84,11 @@ def find_table(grid: pd.DataFrame, top: list[list[str]], header: bool | None) ->
     filled = np.array([_filled(column) for _, column in grid.items()], dtype=bool)
     if not top:
         raise BnlabError("The file is empty.")
-    rows, columns = filled.any(axis=0), filled.any(axis=1)
+    rows, columns = np.atleast_1d(filled.any(axis=0), filled.any(axis=1))
     if not (rows.all() and columns.all()):
         grid, filled = grid.loc[rows, columns], filled[columns][:, rows]
     top = top[: max(TITLE_ROWS, 50_000 // grid.shape[1])]
-    top = [[clean(cell) for cell in itertools.compress(row, columns.tolist())] for row in top]
+    top = [[clean(cell) for cell in itertools.compress(row, columns)] for row in top]
     place = _header_row(top, header)
     names = top[place] if header is not False else [f"V{i + 1}" for i in range(grid.shape[1])]
     if place:

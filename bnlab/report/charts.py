@@ -109,7 +109,7 @@ def plot_calibration(result: Comparison, path: FilePath | None = None) -> Figure
 
 
 @styled
-def plot_curves(table: pd.DataFrame, x: str, y: str, path: FilePath | None = None) -> Figure:
+def plot_curves(table: pd.DataFrame, x: str, y: str) -> Figure:
     """A study's `y` against `x`: the mean over seeds, in a band from their lowest to highest."""
     styles, handles = _styles(table["model"]), {}
     left_out = {
@@ -142,4 +142,4 @@ def plot_curves(table: pd.DataFrame, x: str, y: str, path: FilePath | None = Non
         axes.grid(alpha=0.3)
     if handles:
         _legend(figure, handles)
-    return finish(figure, path)
+    return figure

@@ -27,8 +27,13 @@ from bnlab.report.graphs import plot_diff, plot_network
 PAGE_VARIABLES = 120  # larger graphs can't be read on a page
 
 
-def _svg(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()
+def _picture(figure: Figure, path: Path | None = None) -> dict[str, Any]:
+    """A figure for the page. One that is also saved is drawn once, as PNG."""
+    content, kind = render(figure, "png" if path else "svg"), "png" if path else "svg+xml"
+    if path:
+        write_atomically(path, content)
+    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    return {"source": source, "width": round(figure.get_figwidth() * 90)}
 
 
 def _write_page(folder: Path, template: str, settings: dict[str, Any], **values: Any) -> None:
@@ -37,7 +42,6 @@ def _write_page(folder: Path, template: str, settings: dict[str, Any], **values:
     pages = Environment(
         loader=PackageLoader("bnlab.report"), autoescape=True, undefined=StrictUndefined
     )
-    pages.filters["svg"] = _svg
     write_atomically(folder / "settings.json", written)
     write_atomically(
         folder / "report.html", pages.get_template(template).render(settings=written, **values)
@@ -56,7 +60,11 @@ def _graphs(result: Comparison) -> Iterator[dict[str, Any]]:
             figure = plot_network(network, target=target)
         if not drawn:
             summary["Not drawn"] = f"it has over {PAGE_VARIABLES} variables"
-        yield {"title": f"{model}, for {target}", "summary": summary, "figure": figure}
+        yield {
+            "title": f"{model}, for {target}",
+            "summary": summary,
+            "figure": figure and _picture(figure),
+        }
 
 
 def save_report(result: Comparison, out: FilePath) -> None:
@@ -81,13 +89,13 @@ def save_report(result: Comparison, out: FilePath) -> None:
         title="bnlab comparison",
         result=result,
         targets=targets,
-        errors=plot_errors(result, folder / "errors.png"),
-        calibration=plot_calibration(result, folder / "calibration.png"),
+        errors=_picture(plot_errors(result), folder / "errors.png"),
+        calibration=_picture(plot_calibration(result), folder / "calibration.png"),
         graphs=list(_graphs(result)),
     )
 
 
-def _study_charts(result: Study, folder: Path) -> dict[str, Figure]:
+def _study_charts(result: Study, folder: Path) -> dict[str, Any]:
     """Learning curves at the least hiding, and the effect of hiding at the most rows."""
     table, charts = result.table, {}
     least, most = table["hide"].min(), table["rows"].max()
@@ -105,7 +113,7 @@ def _study_charts(result: Study, folder: Path) -> dict[str, Figure]:
     }
     for name, (heading, rows, x, y) in wanted.items():
         if rows[y].notna().any() and (x == "rows" or rows[x].nunique() > 1):
-            charts[heading] = plot_curves(rows, x, y, folder / f"curve_{name}.png")
+            charts[heading] = _picture(plot_curves(rows, x, y), folder / f"curve_{name}.png")
         else:  # one left from an earlier grid would pass for this one's
             (folder / f"curve_{name}.png").unlink(missing_ok=True)
     return charts

@@ -67,10 +67,11 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, asia):
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
     assert "http" not in re.sub('src="data:[^"]*"', "", page) and "pgmpy" in page and "seed" in page
-    errors, calibration, graph, _ = (
-        texts(base64.b64decode(p)) for p in re.findall('base64,([^"]*)', page)
-    )
-    assert all(ODD[1] in chart and "_<i>$nb$" in chart for chart in (errors, calibration))
+    (graph,) = (texts(base64.b64decode(p)) for p in re.findall('xml;base64,([^"]*)', page)[:1])
+    for plot in bnlab.plot_errors, bnlab.plot_calibration:
+        plot(result, tmp_path / "chart.svg")
+        chart = texts((tmp_path / "chart.svg").read_bytes())
+        assert ODD[1] in chart and "_<i>$nb$" in chart
     assert all(name in graph for name in ODD)
     assert len(pd.read_csv(tmp_path / "results.csv")) == 6 and (tmp_path / "errors.png").exists()
     assert "\\<script\\>" in bnlab.format_result(result, "markdown")
