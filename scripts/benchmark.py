@@ -96,7 +96,8 @@ def posterior(name, rows, hide=0.0):
         lazy.setNumberOfThreads(1)  # quicker than its default on networks of this size
 
         def ask(row):
-            lazy.setEvidence(row)
+            # Updating keeps the junction tree, but can't withdraw evidence.
+            (lazy.setEvidence if hide else lazy.updateEvidence)(row)
             return lazy.posterior(target).toarray()
 
         engines["pyAgrum"] = ask
