@@ -82,11 +82,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self.target_ = name if isinstance(name, str) else "class"
         while self.target_ in frame:
             self.target_ += "_"
-        frame = frame.copy(deep=False)
-        frame[self.target_] = pd.Categorical.from_codes(codes, self.classes_)
+        column = pd.Series(pd.Categorical.from_codes(codes, self.classes_), name=self.target_)
         given = {"k": self.k, "restarts": self.restarts, "max_parents": self.max_parents}
         self.network_ = learn_network(
-            frame,
+            pd.concat([frame.reset_index(drop=True), column], axis=1),
             self.learner,
             self.target_,
             smoothing=self.smoothing,

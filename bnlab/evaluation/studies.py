@@ -82,7 +82,12 @@ def _execute(tasks: list[Task], jobs: int, scheduler: str | None) -> Iterator[di
     with ExitStack() as stack:
         if scheduler:
             _connect(stack, scheduler)
-        pool = Parallel(-1 if scheduler else jobs, return_as="generator_unordered", batch_size=1)
+        pool = Parallel(
+            -1 if scheduler else jobs,
+            return_as="generator_unordered",
+            batch_size=1,
+            pre_dispatch="8*n_jobs",
+        )
         left = {task.key(cell) for task in tasks for cell in task.cells}
         try:
             for records in pool(delayed(task.run)() for task in tasks):
