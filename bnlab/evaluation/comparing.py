@@ -28,7 +28,7 @@ from bnlab.inference.posterior import ENGINES
 from bnlab.learners.fitting import SMOOTHINGS
 from bnlab.learners.learning import Learner
 from bnlab.loaders.models import Name
-from bnlab.loaders.networks import NetworkLike
+from bnlab.loaders.networks import NetworkLike, is_network
 from bnlab.loaders.spelling import resolve
 from bnlab.loaders.structures import Structure, model_string
 from bnlab.loaders.tables import DataLike
@@ -103,6 +103,8 @@ def compare(
         raise BnlabError("Give only one of a test set, a test size and a number of folds.")
     if test is not None and repeats > 1:
         raise BnlabError("A given test set can't be repeated. Leave out repeats, or the test set.")
+    if network is None and is_network(data):
+        data, network = None, data
     problem = make_problem(data, test, network, structure, rows, discretise, seed)
     columns = problem.data.columns.tolist()
     if not (targets := [] if target is None else _names("target", target, columns)):

@@ -13,6 +13,7 @@ from bnlab.errors import check_between, check_count
 from bnlab.learners.climbing import climb
 from bnlab.learners.constraints import Edges, make_constraints, with_edges
 from bnlab.learners.gaps import search_with_gaps
+from bnlab.learners.information import check_width
 from bnlab.learners.ordering import search_orders
 from bnlab.learners.scores import Family, Scorer, sort
 from bnlab.loaders.spelling import resolve
@@ -93,6 +94,7 @@ def _extension(pdag: PDAG) -> nx.DiGraph:
 
 def _with_pgmpy(codes: Codes, seed: int, make: Any) -> DAG:
     """pgmpy sees numbers for names, so its ties fall by the seed, and no constant column."""
+    check_width(len(codes.names))
 
     def search(complete: Codes) -> list[Family]:
         frame = pd.DataFrame(complete.matrix.T)

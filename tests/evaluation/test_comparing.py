@@ -71,7 +71,7 @@ def test_metrics_equal_scikit_learn():
 
 
 def test_defaults():
-    sampled = bnlab.compare(network="asia", target="smoke")
+    sampled = bnlab.compare("asia", "smoke")
     assert sampled.table["model"].tolist() == [
         "majority",
         "nb",
