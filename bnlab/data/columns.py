@@ -40,6 +40,7 @@ def encode_column(
     name: Name, column: pd.Series, rule: Rule | None, labels: np.ndarray | None, role: str
 ) -> Column:
     """`role` is "target", "required" or "optional". Only an optional column may be left out."""
+    rule = rule.tolist() if isinstance(rule, np.ndarray) else rule
     _check_rule(name, rule)
     if rule == "ignore":
         raise LeftOut("ignored")

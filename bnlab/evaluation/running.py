@@ -52,10 +52,8 @@ class Run:
         else:
             train = np.arange(len(labels))
             labels, classes = problem.test_labels(target, classes)
-            splits, lacking = (
-                [Split(train, np.flatnonzero(labels >= 0))],
-                lacking + (labels < 0).sum(),
-            )
+            splits = [Split(train, np.flatnonzero(labels >= 0))]
+            lacking = lacking + (labels < 0).sum()
             if not len(splits[0].test):
                 raise BnlabError(f"No test row has a value for the target {target!r}.")
         if lacking:
@@ -70,10 +68,8 @@ class Run:
         codes = problem.training(split.train, target)
         if settings["missing"] == "state":
             codes = codes.with_missing_state(target)
-        scorer, source = (
-            Scorer(codes.counter),
-            problem.data if problem.test is None else problem.test,
-        )
+        scorer = Scorer(codes.counter)
+        source = problem.data if problem.test is None else problem.test
         seeds, strict = [settings["seed"], 4, number], problem.test is not None
         test = TestRows(source.take(split.test), problem.data, settings["hide"], seeds, strict)
         for entrant in self.entrants:
@@ -100,10 +96,8 @@ class Run:
                 if self.progress:
                     total = len(splits) * len(self.entrants) * len(self.settings["target"])
                     self.progress(self.steps, total)
-        actual, sizes = (
-            np.concatenate([labels[s.test] for s in splits]),
-            [len(s.test) for s in splits],
-        )
+        actual = np.concatenate([labels[s.test] for s in splits])
+        sizes = [len(s.test) for s in splits]
         answers = {
             m: Answers(classes, actual, np.concatenate(p), sizes) for m, p in probabilities.items()
         }

@@ -61,10 +61,8 @@ class Task:
             order = np.random.default_rng(self.seed).permutation(len(content))
             rows = content.take(order[: size + self.rows])
             return {"data": rows[size:], "test": rows[:size], **arguments}
-        data, test = (
-            sample(content, self.rows, 2 * self.seed),
-            sample(content, size, 2 * self.seed + 1),
-        )
+        data = sample(content, self.rows, 2 * self.seed)
+        test = sample(content, size, 2 * self.seed + 1)
         return {"data": data, "test": test, "network": content, **arguments}
 
     def run(self) -> dict[str, Record]:

@@ -40,9 +40,8 @@ class Trial(NamedTuple):
 
 def _useful(codes: Codes, target: int) -> tuple[list[int], np.ndarray]:
     """The features worth having, best first, and the weights of edges among the first of them."""
-    free = (
-        np.array([np.count_nonzero(codes.counter.table([v])) for v in range(len(codes.names))]) - 1
-    )
+    seen = [np.count_nonzero(codes.counter.table([v])) for v in range(len(codes.names))]
+    free = np.array(seen) - 1
     # Half the degrees of freedom is what an edge gains by chance.
     relevance = target_information(codes.counter, target) - free * free[target] / 2
     ranked = [

@@ -71,6 +71,13 @@ def learn_codes(
     wanted = parameters_of(learner)
     if callable(learner):
         given = {k: v for k, v in {"target": target, "seed": seed}.items() if k in wanted}
+        try:
+            inspect.signature(learner).bind(None, **given, **options)
+        except TypeError as error:
+            raise BnlabError(
+                f"Can't call the learner: {error}. It takes the data, then any of `target`, "
+                "`seed` and its options, by those names."
+            ) from None
         graph = as_graph(learner(codes.frame(), **given, **options))
         edges = [(codes.names[a], codes.names[b]) for a, b in number_edges(codes, graph.edges())]
         return make_dag(codes.states, edges)

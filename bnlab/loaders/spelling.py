@@ -30,7 +30,7 @@ def key(value: Any) -> str | float:
     text = clean(unicodedata.normalize("NFKC", str(value))).casefold().replace("\u2212", "-")
     if NUMBER.fullmatch(text) and len(text) < 100:
         return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return text.removesuffix(".") or text
+    return text.removesuffix(".").removesuffix(" 00:00:00") or text  # Excel dates carry a time
 
 
 def positions(values: Iterable[Any], names: Sequence[Any]) -> list[int]:

@@ -67,11 +67,9 @@ def test_query(cli):
 def test_learn_then_predict_on_raw_rows(cli, write):
     write("train.csv", patients().to_csv(index=False, sep=";", decimal=","))
     new = patients(50, seed=1)
-    new.loc[0, ["dose", "class"]], new.loc[1, "ward"], new.loc[2, "note"] = (
-        [1e9, "sick"],
-        "attic",
-        "=1+1",
-    )
+    new.loc[0, ["dose", "class"]] = [1e9, "sick"]
+    new.loc[1, "ward"] = "attic"
+    new.loc[2, "note"] = "=1+1"
     write("new.csv", new.drop(columns="class").to_csv(index=False))
     status, out, errors = cli("learn", "train.csv", "--target", "class", "--out", "model.bif")
     assert status == 0 and "auto picked" in errors and "'patient' is left out" in errors

@@ -47,7 +47,13 @@ def test_quantiles_without_a_target_even_for_a_categorical():
 
 
 def test_rules_override():
-    rules = {"age": [40, 65.5], "DOSE": 2, "visits": "quantile", "ward": "ignore", "note": "states"}
+    rules = {
+        "age": np.array([40, 65.5]),
+        "DOSE": 2,
+        "visits": "quantile",
+        "ward": "ignore",
+        "note": "states",
+    }
     states = states_of(patients(60), "class", discretise=rules)
     assert states["age"] == ["(-inf, 40]", "(40, 65.5]", "(65.5, inf)"]
     assert len(states["dose"]) == 2 and len(states["note"]) == 60 and "ward" not in states

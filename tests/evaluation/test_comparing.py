@@ -51,11 +51,9 @@ def test_metrics_equal_scikit_learn():
     train, test = bnlab.sample("child", 800), bnlab.sample("child", 500, seed=1)
     result = bnlab.compare(train, "Disease", test=test, learners=["nb"], baselines=False)
     answers = bnlab.posterior(result.models["Disease", "nb"], "Disease", test).sort_index(axis=1)
-    actual, predicted, row = (
-        test["Disease"].astype(str),
-        answers.idxmax(axis=1),
-        result.table.iloc[0],
-    )
+    actual = test["Disease"].astype(str)
+    predicted = answers.idxmax(axis=1)
+    row = result.table.iloc[0]
     assert row["log_loss"] == pytest.approx(metrics.log_loss(actual, answers))
     assert row["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(actual, predicted)

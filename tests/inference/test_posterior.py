@@ -130,6 +130,11 @@ def test_values_match_states_by_name():
     assert bnlab.query(network, "x", {"y": True})["3"] == 0
 
 
+def test_a_date_matches_with_or_without_midnight():
+    data = pd.DataFrame({"day": pd.to_datetime(["2026-01-01", "2026-01-02"] * 5), "y": [0, 1] * 5})
+    assert bnlab.query(bnlab.fit([("y", "day")], data, "none"), "y", {"day": "2026-01-02"})[1] == 1
+
+
 def test_unseen_values_are_unobserved_with_one_warning(asia):
     rows = pd.DataFrame({"bronc": ["maybe", "yes"], "lung": ["unsure", "No"]})
     with pytest.warns(BnlabWarning, match="'maybe' in 'bronc'.*'unsure' in 'lung'") as caught:

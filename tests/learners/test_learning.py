@@ -138,10 +138,8 @@ def test_a_climb_keeps_a_start_that_is_already_best(lab):
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_constraints_hold(asia, learner, gaps):
     data = with_gaps(bnlab.sample(asia, 3000), gaps)
-    required, forbidden = (
-        [("xray", "asia"), ("asia", "smoke")],
-        [("bronc", "dysp"), ("dysp", "bronc")],
-    )
+    required = [("xray", "asia"), ("asia", "smoke")]
+    forbidden = [("bronc", "dysp"), ("dysp", "bronc")]
     dag = bnlab.learn(data, learner, required=required, forbidden=forbidden, max_parents=1)
     assert set(required) <= set(dag.edges()) and set(forbidden).isdisjoint(dag.edges())
     assert max(degree for _, degree in dag.in_degree()) == 1 and nx.is_directed_acyclic_graph(dag)
@@ -185,6 +183,7 @@ def test_a_function_is_a_learner(lab):
     [
         ("tann", {}, "Did you mean 'tan'"),
         ("tan", {}, "needs a target"),
+        (lambda data, column: [], {}, "'column'.*by those names"),
         ("nb", {"target": "Z"}, "Unknown target 'Z'"),
         ("hc", {"restart": 1}, "Did you mean 'restarts'"),
         ("hc", {"restarts": -1}, "restarts must be"),
