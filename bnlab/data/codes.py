@@ -150,7 +150,7 @@ def encode(
         except LeftOut as reason:
             if role != "optional":
                 raise BnlabError(f"Column {name!r} is {reason}, but is needed.") from None
-            if name not in rules or rules[name] != "ignore":
+            if str(rules.get(name)) != "ignore":
                 warn(f"Column {name!r} is left out of learning ({reason}).")
             continue
         limits.check_states(name, len(columns[name][1]))

@@ -159,7 +159,7 @@ def _encode_for(
         target = resolve("target", target, columns.columns.tolist())
     rules = learned.get("discretise")
     if given["discretise"] is None and rules:
-        rules = {name: rule for name, rule in rules.items() if rule != "ignore"}
+        rules = {name: rule for name, rule in rules.items() if str(rule) != "ignore"}
     missing, seed = learned.get("missing", "ignore"), learned.get("seed", 0)
     codes = encode(columns, target, missing=missing, discretise=rules, required=dag, seed=seed)
     return dag, codes, target

@@ -29,15 +29,16 @@ def unescape(text: str) -> str:
 
 def to_csv(frame: pd.DataFrame, separator: str = ",") -> str:
     """CSV in which no text can run as a formula. `read_data` undoes the escaping."""
-    columns = {}
+    columns, texts = {}, [*frame.columns]
     for name, column in frame.items():
         if column.dtype.kind not in "biuf":
             codes, values = factorize(column)
             column = np.array([*map(_escape, values), None], dtype=object)[codes]
-        columns[_escape(name)] = np.asarray(column)
+            texts += values
+        cells = np.asarray(column)
+        columns[_escape(name)] = pd.Series(cells, dtype=cells.dtype)  # no costly string inference
+    # A spreadsheet may split an unquoted cell at a semicolon, tab or return, and run what follows.
+    risky = re.search(r"[;\t]\s*[=+\-@]|\r", "\n".join(map(str, texts)))
+    quoting = csv.QUOTE_NONNUMERIC if risky else csv.QUOTE_MINIMAL
     safe = pd.DataFrame(columns, copy=False)
-    text = safe.to_csv(index=False, sep=separator, lineterminator="\n")
-    # A spreadsheet may split at a semicolon, tab or return, and run what follows.
-    if re.search(r"[;\t]\s*[=+\-@]|\r", text) and separator == ",":
-        text = safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    return text
+    return safe.to_csv(index=False, sep=separator, lineterminator="\n", quoting=quoting)
