@@ -15,7 +15,7 @@ from bnlab.data.columns import LeftOut, Rule, encode_column
 from bnlab.data.counting import Counter
 from bnlab.errors import BnlabError, check_choice, listing, warn
 from bnlab.loaders.models import Name, States, make_dag
-from bnlab.loaders.spelling import positions, recode, resolve
+from bnlab.loaders.spelling import positions, recode, resolve, tally
 
 MISSING_STATE = "(missing)"
 Rules = Mapping[Name, Rule]
@@ -115,11 +115,14 @@ def select(data: pd.DataFrame, names: Iterable[Name]) -> pd.DataFrame:
 
 
 def _without_unused(column: pd.Series) -> pd.Series:
-    if isinstance(array := column.array, pd.Categorical):
-        used = np.bincount(array.codes[array.codes >= 0], minlength=len(array.categories)) > 0
-        if not used.all():
-            return column.cat.remove_unused_categories()
+    array = column.array
+    if isinstance(array, pd.Categorical) and not tally(array.codes, len(array.categories)).all():
+        return column.cat.remove_unused_categories()
     return column
+
+
+def check_missing(missing: str) -> None:
+    check_choice("treatment of missing cells", missing, ("ignore", "state"))
 
 
 def encode(
@@ -136,7 +139,7 @@ def encode(
 
     Without `keep_declared`, categories that none of these rows has are dropped.
     """
-    check_choice("treatment of missing cells", missing, ("ignore", "state"))
+    check_missing(missing)
     if data.empty:
         raise BnlabError("The data has no rows or no columns.")
     rules = {resolve("column", name, data): rule for name, rule in (discretise or {}).items()}

@@ -19,6 +19,7 @@ from bnlab.loaders.spelling import (
     factorize,
     merge_spellings,
     recode,
+    tally,
     to_numbers,
 )
 from bnlab.loaders.values import FEW, note_merged
@@ -59,7 +60,7 @@ def encode_column(
         if not declared:
             gap = [isinstance(v, str) and v.strip() in MISSING_MARKERS for v in values]
             codes = recode(codes, np.where(gap, -1, np.arange(len(values))))
-        used = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=len(values)))
+        used = np.flatnonzero(tally(codes, len(values)))
         parsed = _as_numbers(name, values, used, rule, declared)
     if not (codes >= 0).any() and not (declared and values):
         raise LeftOut("empty")
@@ -127,9 +128,9 @@ def _as_numbers(
 def _check_useful(
     name: Name, codes: np.ndarray, values: list[Any], parsed: np.ndarray | None
 ) -> None:
-    shown = codes[codes >= 0]
-    used = np.flatnonzero(np.bincount(shown))
-    rows, distinct = len(shown), len(used)
+    counts = tally(codes, len(values))
+    used = np.flatnonzero(counts)
+    rows, distinct = int(counts.sum()), len(used)
     if ID_NAME.search(str(name)) and (distinct > MANY or distinct > max(rows / 2, 2)):
         raise LeftOut("an identifier")
     if distinct < FEW:

@@ -60,8 +60,9 @@ def _best_split(counts: np.ndarray) -> tuple[float, int] | None:
     place = int((_information(left) + _information(whole - left)).argmin())
     parts = np.c_[whole, left[:, place], whole[:, 0] - left[:, place]]
     signs, rows, classes = np.array([1, -1, -1]), parts.sum(axis=0), (parts > 0).sum(axis=0)
-    gain = signs @ _information(parts)
-    delta = math.log(3 ** int(classes[0]) - 2) - signs @ (classes * _information(parts) / rows)
+    information = _information(parts)
+    gain = signs @ information
+    delta = math.log(3 ** int(classes[0]) - 2) - signs @ (classes * information / rows)
     return (gain, place + 1) if gain > max(math.log(rows[0] - 1) + delta, 1e-9) else None
 
 

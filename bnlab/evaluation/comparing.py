@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlab.data.codes import Rules
+from bnlab.data.codes import Rules, check_missing
 from bnlab.data.matching import warn_unseen
 from bnlab.errors import (
     BnlabError,
@@ -25,7 +25,7 @@ from bnlab.evaluation.running import Run
 from bnlab.evaluation.splits import Split
 from bnlab.evaluation.trials import Fitted
 from bnlab.inference.posterior import ENGINES
-from bnlab.learners.fitting import SMOOTHINGS
+from bnlab.learners.fitting import check_smoothing
 from bnlab.learners.learning import Learner
 from bnlab.loaders.models import Name
 from bnlab.loaders.networks import NetworkLike, is_network
@@ -97,8 +97,8 @@ def compare(
     check_count("repeats", repeats, 1)
     check_between("hide", hide, 0, 1)
     check_choice("engine", engine, ENGINES)
-    check_choice("smoothing", smoothing or "backoff", SMOOTHINGS)
-    check_choice("treatment of missing cells", missing, ("ignore", "state"))
+    check_smoothing(smoothing)
+    check_missing(missing)
     if (test is not None) + (folds is not None) + (test_size is not None) > 1:
         raise BnlabError("Give only one of a test set, a test size and a number of folds.")
     if test is not None and repeats > 1:

@@ -32,6 +32,10 @@ class Divergence:
         rng = np.random.default_rng([self.seed, 3])
         return sample_codes(self.states, self.tables, SAMPLED_ROWS, rng)
 
+    @cached_property
+    def _own_log(self) -> float | None:
+        return self._expected_log(self.cpds)
+
     def _expected_log(self, cpds: list[Factor]) -> float | None:
         total = 0.0
         for variables, values in cpds:
@@ -58,7 +62,7 @@ class Divergence:
                 for family, values in cpds
             ]
         with np.errstate(divide="ignore"):
-            own, other = self._expected_log(self.cpds), self._expected_log(cpds)
+            own, other = self._own_log, self._expected_log(cpds)
             if own is not None and other is not None:
                 return Estimate(max(0.0, own - other))
             return Estimate.mean_of(self._sampled_log(self.cpds) - self._sampled_log(cpds))

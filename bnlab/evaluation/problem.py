@@ -1,7 +1,7 @@
 """The rows that `compare` works on, checked against the true network or structure."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,7 @@ class Problem:
     network: DiscreteBayesianNetwork | None
     discretise: Rules
     seed: int
+    _targets: dict[Name, Codes] = field(default_factory=dict, init=False)
 
     @cached_property
     def marks(self) -> Marks | None:
@@ -54,8 +55,10 @@ class Problem:
         if self.network is not None:
             codes = self._network_codes
         else:
-            rules = {name: rule for name, rule in self.discretise.items() if name == target}
-            codes = encode(self.data[[target]], target, discretise=rules)
+            if target not in self._targets:  # every split asks
+                rules = {name: rule for name, rule in self.discretise.items() if name == target}
+                self._targets[target] = encode(self.data[[target]], target, discretise=rules)
+            codes = self._targets[target]
         return codes.matrix[codes.number[target]], list(codes.states[target])
 
     def test_labels(self, target: Name, classes: list[Any]) -> tuple[np.ndarray, list[Any]]:

@@ -12,9 +12,10 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from bnlab import limits
+from bnlab.data.codes import check_missing
 from bnlab.errors import BnlabError, check_between, check_choice, check_count
 from bnlab.evaluation.trials import BASELINES
-from bnlab.learners.fitting import SMOOTHINGS
+from bnlab.learners.fitting import check_smoothing
 from bnlab.learners.learning import check_options, learn
 from bnlab.loaders.bif import write_bif
 from bnlab.loaders.catalog import bundled_path
@@ -147,9 +148,9 @@ def _plan(given: dict[str, Any], folder: Path) -> Plan:
         for share in (hide := _several(settings["hide"])):
             check_between("Each share", share, 0, 1)
     with _key("smoothing"):
-        check_choice("smoothing", settings["smoothing"] or "backoff", SMOOTHINGS)
+        check_smoothing(settings["smoothing"])
     with _key("missing"):
-        check_choice("value", settings["missing"], ("ignore", "state"))
+        check_missing(settings["missing"])
     with _key("learners"):
         labels = _several(settings["learners"], str)
     with _key("options"):

@@ -15,6 +15,10 @@ from bnlab.loaders.models import Name, Table, make_network
 SMOOTHINGS = ("backoff", "laplace", "bdeu", "none")
 
 
+def check_smoothing(smoothing: str | None) -> None:
+    check_choice("smoothing", smoothing or "backoff", SMOOTHINGS)
+
+
 def _strongest_first(scorer: Scorer, child: int, parents: Family, target: int | None) -> Family:
     """The order in which backoff keeps parents: the target longest, then by what they add."""
     others = [parent for parent in parents if parent != target]
@@ -28,7 +32,7 @@ def fit_codes(
     dag: DAG, codes: Codes, target: Name | None, smoothing: str | None, ess: float = 1.0
 ) -> DiscreteBayesianNetwork:
     """With no `smoothing`, use what the `auto` learner picked for this graph, or else backoff."""
-    check_choice("smoothing", smoothing or "backoff", SMOOTHINGS)
+    check_smoothing(smoothing)
     check_between("ess", ess, 1e-9, 1e9)
     picks, tuned = dag.graph.get("picks"), {}
     if picks and picks.missing == "state":

@@ -15,6 +15,7 @@ from bnlab.data.sampling import draw
 from bnlab.learners.climbing import climb
 from bnlab.learners.constraints import make_constraints
 from bnlab.learners.scores import Family, Scorer
+from bnlab.learners.smoothing import additive
 from bnlab.learners.trees import chow_liu
 
 ROUNDS = 5
@@ -33,8 +34,7 @@ def _resample(
     logs = []
     touching: list[list[Family]] = [[] for _ in families]
     for family in families:
-        counts = source.table(family) + 0.1
-        logs.append(np.log(counts / counts.sum(axis=0)))
+        logs.append(np.log(additive(source.table(family), 0.1)))
         for variable in family:
             touching[variable].append(family)
     for variable in np.flatnonzero(codes.counter.gaps).tolist() * SWEEPS:

@@ -26,7 +26,7 @@ def spanning_tree(weights: np.ndarray, nodes: list[int]) -> Iterator[tuple[int, 
         yield nodes[last], nodes[source[last]]
 
 
-def _varying_first(codes: Codes, weights: np.ndarray, nodes: list[int]) -> list[int]:
+def _root_first(codes: Codes, weights: np.ndarray, nodes: list[int]) -> list[int]:
     """Root the tree at the best-connected complete column, so that a constant one is a leaf."""
     strength = weights.sum(axis=1) - weights.diagonal()
     return sorted(nodes, key=lambda i: (codes.counter.gaps[i], -strength[i]))
@@ -38,7 +38,7 @@ def naive_bayes(codes: Codes, target: int) -> DAG:
 
 def chow_liu(codes: Codes) -> DAG:
     weights, nodes = information(codes.counter), list(range(len(codes.names)))
-    tree = dict(spanning_tree(weights, _varying_first(codes, weights, nodes)))
+    tree = dict(spanning_tree(weights, _root_first(codes, weights, nodes)))
     return codes.dag([(tree[i],) if i in tree else () for i in nodes])
 
 
@@ -47,7 +47,7 @@ def tan(codes: Codes, target: int, *, score: str = "loglik") -> DAG:
     check_choice("score for TAN", score, LIKELIHOODS)
     weights, free = information(codes.counter, target), np.array(codes.cards) - 1
     features = [i for i in range(len(codes.names)) if i != target]
-    features = _varying_first(codes, weights, features)
+    features = _root_first(codes, weights, features)
     weights -= penalty(score, codes.rows) * codes.cards[target] * np.outer(free, free)
     parents: list[list[int]] = [[] if i == target else [target] for i in range(len(codes.names))]
     for child, parent in spanning_tree(weights, features):

@@ -5,7 +5,7 @@ import io
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -102,6 +102,16 @@ def _parse(
     return pd.DataFrame(grid, copy=False)
 
 
+def _parse_grid(
+    content: bytes, encoding: str, separator: str, top: list[list[str]]
+) -> pd.DataFrame:
+    width = max(map(len, top))
+    if measurements := _measurements(top, width):
+        with suppress(ValueError):  # further down, one of them has something else
+            return _parse(text_lines(content, encoding), separator, width, measurements)
+    return _parse(text_lines(content, encoding), separator, width, {})
+
+
 def read_delimited(
     content: bytes, separator: str | None, encoding: str
 ) -> tuple[pd.DataFrame, list[list[str]]]:
@@ -118,14 +128,9 @@ def read_delimited(
     if not widths:
         raise BnlabError("The file is empty.")
     limits.check_shape(max(content.count(b"\n"), content.count(b"\r")), max(widths))
-    fault, parse = None, partial(_parse, separator=separator, width=max(widths))
+    fault = None
     try:
-        try:
-            grid = parse(
-                text_lines(content, encoding), measurements=_measurements(top, max(widths))
-            )
-        except ValueError:  # further down, one of them has something else
-            grid = parse(text_lines(content, encoding), measurements={})
+        grid = _parse_grid(content, encoding, separator, top)
     except pd.errors.ParserError as error:
         fault = str(error).rpartition("error: ")[2].strip()
     # pandas pads short rows silently, which leaves the last column empty.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnlab.errors import BnlabError
-from bnlab.loaders.spelling import NO_NUMBER, to_numbers
+from bnlab.loaders.spelling import NO_NUMBER
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -64,8 +64,7 @@ def choose(
     )
 
 
-def stray_words(values: Sequence[object], numbers: np.ndarray | None = None) -> list[object]:
+def stray_words(values: Sequence[object], numbers: np.ndarray) -> list[object]:
     """The values that are neither numbers nor a usual way to write that there is none."""
-    numbers = to_numbers(values) if numbers is None else numbers
     failed = (values[i] for i in np.flatnonzero(np.isnan(numbers)).tolist())
     return [value for value in failed if not NO_NUMBER.fullmatch(str(value).strip())]

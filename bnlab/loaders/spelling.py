@@ -94,11 +94,16 @@ def recode(codes: np.ndarray, places: Sequence[int] | np.ndarray, gap: int = -1)
     return np.array(table, np.min_scalar_type(-int(max(table)) - 2)).take(codes)
 
 
+def tally(codes: np.ndarray, size: int) -> np.ndarray:
+    """How many rows have each of `size` codes. Gaps don't count."""
+    return np.bincount(codes[codes >= 0], minlength=size)
+
+
 def merge_spellings(
     codes: np.ndarray, values: list[Any], markers: Iterable[str], exact: bool = False
 ) -> tuple[np.ndarray, list[Any], list[list[Any]]]:
     """Codes over sorted states, each under its commonest spelling, and the groups merged."""
-    counts = np.bincount(codes[codes >= 0], minlength=len(values)).tolist()
+    counts = tally(codes, len(values)).tolist()
     values = [clean(value) if isinstance(value, str) else value for value in values]
     markers = {"", *markers}
     groups: dict[Any, dict[Any, int]] = {}

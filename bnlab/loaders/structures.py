@@ -49,8 +49,8 @@ def is_edge_list(structure: Structure) -> bool:
     return not isinstance(structure, nx.Graph | str | os.PathLike)
 
 
-def as_graph(structure: Structure, nodes: Iterable[Name] = ()) -> DAG:
-    """An acyclic pgmpy graph, with its tables if it has any. `nodes` completes an edge list."""
+def as_graph(structure: Structure) -> DAG:
+    """An acyclic pgmpy graph, with its tables if it has any."""
     if isinstance(structure, str) and structure.lstrip().startswith("["):
         graph = _parse(structure)
     elif isinstance(structure, str | os.PathLike):
@@ -60,7 +60,7 @@ def as_graph(structure: Structure, nodes: Iterable[Name] = ()) -> DAG:
     elif isinstance(structure, nx.Graph):
         graph = make_dag(structure, structure.to_directed(as_view=True).edges())
     else:
-        graph = make_dag(nodes, as_edges(structure))
+        graph = make_dag((), as_edges(structure))
     check_acyclic(graph)
     return graph
 

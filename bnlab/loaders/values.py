@@ -14,6 +14,7 @@ from bnlab.loaders.spelling import (
     merge_spellings,
     positions,
     recode,
+    tally,
 )
 from bnlab.loaders.writing import unescape
 
@@ -59,9 +60,8 @@ def _present(column: pd.Series, markers: set[str]) -> tuple[np.ndarray, list[str
     """Codes over the texts that occur in the column and do not mark a gap."""
     codes, values = factorize(column)
     texts = [unescape(str(value)) for value in values]
-    used = np.zeros(len(texts) + 1, dtype=bool)
-    used[codes] = True
-    keep = used[:-1] & np.array([text.strip() not in markers for text in texts], dtype=bool)
+    used = tally(codes, len(texts)) > 0
+    keep = used & np.array([text.strip() not in markers for text in texts], dtype=bool)
     places = np.where(keep, keep.cumsum() - 1, -1)
     return recode(codes, places), [texts[i] for i in np.flatnonzero(keep).tolist()]
 

@@ -47,8 +47,8 @@ def _legend(figure: Figure, handles: dict[str, Any]) -> None:
     figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
 
 
-def _panels(count: int, columns: int = 3) -> tuple[Figure, Iterator[Axes]]:
-    columns = min(count, columns)
+def _panels(count: int) -> tuple[Figure, Iterator[Axes]]:
+    columns = min(count, 3)
     rows = math.ceil(count / columns)
     figure = new_figure(max(6, 3.7 * columns), 3.1 * rows + 0.9)
     return figure, (figure.add_subplot(rows, columns, i + 1) for i in range(count))
