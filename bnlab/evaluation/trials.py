@@ -19,7 +19,6 @@ from bnlab.learners.fitting import fit_codes
 from bnlab.learners.learning import Learner, learn_codes, parameters_of
 from bnlab.learners.scores import Scorer
 from bnlab.loaders.models import Name, States, count_parameters, make_dag, unpack
-from bnlab.loaders.spelling import positions
 
 BASELINES = ("majority", "true-refit", "true")
 
@@ -117,5 +116,7 @@ class TestRows:
         own = posterior_codes(
             number_tables(states, tables), list(states).index(target), codes, engine
         )
-        places = np.array(positions(classes, states[target]))
+        # Exactly as spelled: a class `A` that the model lacks must not borrow from `a`.
+        place = {state: i for i, state in enumerate(states[target])}
+        places = np.array([place.get(label, -1) for label in classes])
         return own[:, places] * (places >= 0)

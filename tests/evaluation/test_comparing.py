@@ -177,6 +177,13 @@ def test_rare_new_and_missing_classes():
     assert given.to_numpy().sum() == 27 and given.loc["rare"].sum() == 1
 
 
+def test_a_class_that_training_lacks_does_not_borrow_from_a_similar_name():
+    data = pd.DataFrame({"x": list("uv") * 10, "y": pd.Categorical(list("ab") * 10, list("Aab"))})
+    result = bnlab.compare(data, "y", test=data, learners=["nb"])
+    assert by_model(result).tolist() == [0.5, 0]
+    assert not result.answers["y", "nb"].probabilities[:, 0].any()
+
+
 def test_bics_stay_comparable_with_gaps(asia):
     data = with_gaps(bnlab.sample(asia, 5000), 0.25)
     bic = by_model(
