@@ -1,41 +1,71 @@
 """The scikit-learn estimator: `learn`, `fit` and `posterior` behind one object."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
-from bnlab.data.codes import Rules
-from bnlab.errors import BnlabError
-from bnlab.inference.posterior import most_probable, posterior
-from bnlab.learners.learning import Learner, learn_network
-from bnlab.loaders.tables import as_frame
+from bnlab.core.errors import BnlabError, warn
+from bnlab.core.names import Name
+from bnlab.core.network import Network
+from bnlab.core.recipe import Missing, Recipe, Rules
+from bnlab.data.matching import match, unseen_notes
+from bnlab.data.table import as_table
+from bnlab.inference.posteriors import most_probable, posterior_codes
+from bnlab.learners.learning import learn_network, read_training
+from bnlab.learners.registry import Learner, Options
+from bnlab.learners.smoothing import Method
+from bnlab.loaders.tables.headers import check_unique
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
     """A Bayesian-network classifier for frames or arrays with strings, numbers and gaps.
 
-    The arguments are those of `bnlab.learn` and `bnlab.fit`. `k`, `restarts` and `max_parents`
-    stand apart for grid searches; any other learner option goes in `options`.
+    Args:
+        learner: As in `bnlab.learn`.
+        smoothing: As in `bnlab.fit`.
+        missing: As in `bnlab.learn`.
+        discretise: As in `bnlab.learn`. An array's columns are called x0, x1 and so on.
+        k: An option of "kdb". This and the next two stand apart for grid searches.
+        restarts: An option of "hc".
+        max_parents: An option of "hc" and "order".
+        options: A dict of any other learner options.
+        seed: The same seed gives the same model.
 
-    After `fit`, `network_` is the pgmpy model, and `target_` is the class variable's name in it.
+    Attributes:
+        network_: After `fit`, the pgmpy model.
+        target_: The class variable's name in it.
+        classes_: The labels, in the order of `predict_proba`'s columns.
+
+    Example:
+        >>> X = bnlab.sample("asia", 1000)
+        >>> y = X.pop("dysp")
+        >>> bnlab.NetworkClassifier("tan").fit(X, y).score(X, y) > 0.8
+        True
     """
 
     def __init__(
         self,
         learner: Learner = "auto",
         *,
-        smoothing: str | None = None,
-        missing: str = "ignore",
+        smoothing: Method | None = None,
+        missing: Missing = "ignore",
         discretise: Rules | None = None,
         k: int | None = None,
         restarts: int | None = None,
         max_parents: int | None = None,
-        options: dict[str, Any] | None = None,
+        options: Options | None = None,
         seed: int = 0,
     ) -> None:
         self.learner = learner
@@ -53,22 +83,25 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+    def _frame(self, X: ArrayLike, reset: bool) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
             # NumPy would turn a list's numbers and gaps into text, if it also holds text.
             X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
             X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
             X = pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])]).infer_objects()
         elif reset or X.columns.tolist() != self._columns:  # the check costs more than one row
-            validate_data(self, as_frame(X), reset=reset, skip_check_array=True)
+            check_unique(X.columns)
+            validate_data(self, X, reset=reset, skip_check_array=True)
         if reset:
-            self._columns: list[Any] = X.columns.tolist()
+            self._columns: list[Name] = X.columns.tolist()
         return X if X.columns.tolist() == self._columns else X.set_axis(self._columns, axis=1)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Rows without a label count too. `auto` keeps rows of equal `groups` in one fold."""
         if y is None:
             raise BnlabError("NetworkClassifier requires y to be passed, but the target y is None.")
-        frame, name = self._frame(X, reset=True), getattr(y, "name", None)
+        frame = self._frame(X, reset=True)
+        name = getattr(y, "name", None)
         labels = _labels(y)
         if len(labels) != len(frame):
             raise BnlabError(f"X has {len(frame)} rows, but y has {len(labels)}.")
@@ -83,32 +116,38 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         while self.target_ in frame:
             self.target_ += "_"
         column = pd.Series(pd.Categorical.from_codes(codes, self.classes_), name=self.target_)
-        given = {"k": self.k, "restarts": self.restarts, "max_parents": self.max_parents}
-        self.network_ = learn_network(
+        rules = {**(self.discretise or {}), self.target_: "states"}
+        data, recipe = read_training(
             pd.concat([frame.reset_index(drop=True), column], axis=1),
-            self.learner,
-            self.target_,
-            smoothing=self.smoothing,
-            seed=self.seed,
-            missing=self.missing,
-            discretise={**(self.discretise or {}), self.target_: "states"},
-            **{key: value for key, value in given.items() if value is not None}
-            | (self.options or {}),
+            Recipe(self.target_, self.missing, rules, self.seed),
         )
+        warn(data.notes)
+        if groups is not None:
+            check_consistent_length(frame, groups)
+            data = replace(data, groups=pd.factorize(np.asarray(groups), use_na_sentinel=False)[0])
+        named = {"k": self.k, "restarts": self.restarts, "max_parents": self.max_parents}
+        options = {key: value for key, value in named.items() if value is not None}
+        options.update(self.options or {})
+        network = learn_network(data, self.learner, recipe, options, self.smoothing)
+        self.network_ = network.to_pgmpy()
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Shape (rows, classes), in the order of `classes_`."""
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Shape (rows, classes), in the order of `classes_`. Unseen values are unobserved."""
         check_is_fitted(self, "network_")
-        frame = self._frame(X, reset=False)
-        frame = frame if len(self.network_) > 1 else frame[[]]  # every column was left out
-        return posterior(self.network_, self.target_, frame).to_numpy(copy=True)
+        network = Network.from_pgmpy(self.network_)
+        target = network.schema.number[self.target_]
+        table = as_table(self._frame(X, reset=False), network.schema)
+        used = [name for name in table.columns if name in network.schema.number]
+        matched = match(table.select(used), network.schema)
+        warn(unseen_notes(matched.unseen))
+        return posterior_codes(network.factors, target, matched.codes)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         best = most_probable(self.predict_proba(X))
         if (best < 0).any():
             raise BnlabError(
@@ -118,7 +157,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
 
-def _labels(y: Any) -> np.ndarray:
+def _labels(y: ArrayLike) -> np.ndarray:
     """As a vector, in which gaps have not turned integers into floats or NaN into text."""
     if isinstance(y, pd.Series) and y.hasnans:
         return y.to_numpy(dtype=object)

@@ -8,7 +8,12 @@ import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
+from bnlab.core.network import Factor, Network
+from bnlab.core.schema import Schema, Variable
+
 ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
+OWN_NETWORKS = sorted(path.stem for path in (ROOT / "networks").glob("*.bif"))
 LAB_TRUTH = "[A][S][T|A][L|S][B|S][D|B:E][E|T:L][X|E]"
 
 
@@ -25,6 +30,13 @@ def network_of(states, tables):
             TabularCPD(name, len(values), values, parents or None, cards or None, names)
         )
     return network
+
+
+def large_network(states, tables):
+    """From (family, array) pairs, without pgmpy's checks, which take minutes on thousands."""
+    schema = Schema(Variable(name, tuple(each)) for name, each in states.items())
+    factors = [Factor(tuple(schema.number[v] for v in family), table) for family, table in tables]
+    return Network(schema, sorted(factors, key=lambda factor: factor.family[0])).to_pgmpy()
 
 
 def random_network(seed, size=6, zeros=False, states=None):

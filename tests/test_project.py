@@ -12,7 +12,8 @@ from helpers import ROOT
 import bnlab
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = ["loaders", "data", "learners", "inference", "evaluation", "report", "classifier", "cli"]
+LAYERS = ["core", "loaders", "data", "inference", "learners", "evaluation", "report", "studies"]
+LAYERS += ["classifier", "cli"]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text()], ids=lambda p: p.name)
@@ -64,11 +65,12 @@ def test_the_classifier_study(tmp_path, monkeypatch, capsys):
 
 
 def test_imports_point_up_the_layers():
-    for path in (ROOT / "bnlab").glob("*/*.py"):
+    for path in (ROOT / "bnlab").glob("*/**/*.py"):
+        layer = path.relative_to(ROOT / "bnlab").parts[0]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             parts = (getattr(node, "module", None) or "").split(".")
             if parts[0] == "bnlab" and parts[1:] and parts[1] in LAYERS:
-                assert LAYERS.index(parts[1]) <= LAYERS.index(path.parent.name), path
+                assert LAYERS.index(parts[1]) <= LAYERS.index(layer), path
 
 
 def test_every_public_name_loads():

@@ -1,92 +1,119 @@
 """The commands that run experiments: compare and study."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 import bnlab
 from bnlab.cli import options
-from bnlab.cli.options import Options, split_list, with_options
-from bnlab.cli.terminal import check_not_input, progress_bar, say
-from bnlab.errors import BnlabError, check_choice
+from bnlab.cli.options import Learning, Texts, learns, main, split_list, tests, with_options, writes
+from bnlab.cli.terminal import progress_bar, say, show
+from bnlab.core.errors import BnlabError, check_choice
 from bnlab.loaders.catalog import catalog
+
+if TYPE_CHECKING:
+    from bnlab.loaders.tables.cells import Reading
+
+
+def _by_label(given: dict[str, object]) -> dict[str, dict[str, object]]:
+    found: dict[str, dict[str, object]] = {}
+    for key, value in given.items():
+        label, _, name = key.rpartition(".")
+        found.setdefault(label, {})[name] = value
+    return found
+
+
+def _check_report_folder(out: str, *inputs: str | None) -> None:
+    from bnlab.loaders.files import check_not_input
+    from bnlab.report.html import TABLES, report_folder
+
+    for name in TABLES:
+        check_not_input(Path(out, name), *inputs)
+    report_folder(out)
 
 
 @with_options(learning=options.learning, reading=options.reading)
 def compare(
-    source: Annotated[str, Argument(help="A network to sample (name or file), or a table.")],
-    learning: Options,
-    reading: Options,
-    target: Annotated[list[str] | None, Option(help="What to predict. Repeatable.")] = None,
+    source: Annotated[str, Argument(metavar="SOURCE", help="A table, or a network to sample.")],
+    learning: Learning,
+    reading: "Reading",
+    target: Annotated[
+        Texts, main("NAME,...", "What to predict. A bundled network suggests one.")
+    ] = None,
+    no_target: Annotated[bool, main(None, "Judge structure and KL alone.", "--no-target")] = False,
+    network: Annotated[str | None, main("NETWORK", "The table's true network.")] = None,
+    structure: Annotated[
+        str | None, main("STRUCTURE", "Or its true structure, as for show.")
+    ] = None,
+    rows: Annotated[int | None, main("N", "Rows to sample. Default: 10000.")] = None,
     learners: Annotated[
-        list[str] | None, Option("--learners", "--learner", help="For example nb,tan,hc.")
+        Texts, learns("NAME,...", "For example nb,tan,hc.", "--learners", "--learner")
     ] = None,
-    network: Annotated[str | None, Option(help="The table's true network.")] = None,
-    structure: Annotated[str | None, Option(help="Its true structure: '[A][B|A]'.")] = None,
-    rows: Annotated[int | None, Option(help="Rows to sample. Default: 10000.")] = None,
-    test: Annotated[str | None, Option(help="A table of test rows.")] = None,
-    test_size: Annotated[float | None, Option(help="Share to test on. Default: 0.2.")] = None,
-    folds: Annotated[
-        int | None, Option(help="Cross-validate. Default for a modest table: 5.")
-    ] = None,
-    repeats: Annotated[int, Option(help="Repeat the split or the folds.")] = 1,
-    observe: Annotated[list[str] | None, Option(help="all, blanket, or column names.")] = None,
-    hide: Annotated[float, Option(help="Share of test cells to empty.")] = 0.0,
     smoothing: options.Smoothing = None,
+    test: Annotated[str | None, tests("TABLE", "The test rows.")] = None,
+    test_size: Annotated[float | None, tests("SHARE", "To test on. Default: 0.2.")] = None,
+    folds: Annotated[
+        int | None, tests("N", "Cross-validate. Default for a modest table: 5.")
+    ] = None,
+    repeats: Annotated[int, tests("N", "Repeat the split or the folds.")] = 1,
+    groups: options.Groups = None,
+    observe: Annotated[Texts, tests("NAME,...", "The evidence: all, blanket, or columns.")] = None,
+    hide: Annotated[float, tests("SHARE", "Of the test cells, to empty.")] = 0.0,
     engine: options.Engine = "batch",
     format: options.Format = "text",
     confusion: Annotated[
-        bool | None, Option(help="Print confusion matrices. Default: if small.")
+        bool | None, writes(None, "Confusion matrices. Default: if small.")
     ] = None,
-    out: Annotated[str | None, Option(help="A folder for tables, charts and report.html.")] = None,
+    out: Annotated[str | None, writes("FOLDER", "For tables, charts and report.html.")] = None,
 ) -> None:
     """Compare classifiers with each other and with the true network."""
+    from bnlab.data.table import Source
     from bnlab.loaders.networks import is_network
     from bnlab.report.text import FORMATS
 
     check_choice("format", format, FORMATS)
-    for name in ("results.csv", "per_class.csv", "confusion.csv") if out else ():
-        check_not_input(f"{out}/{name}", source, test or source)
+    if out:
+        _check_report_folder(out, source, test)
     sampled = is_network(source)
     if network and sampled:
         raise BnlabError(f"{source} is the true network already: leave out --network.")
-    if rows is not None and not sampled:
-        raise BnlabError("--rows is for sampling a network. A table is used whole.")
-    network = source if sampled else network
-    truth: Any = network and bnlab.load_network(network)
-    data = None if sampled else bnlab.read_data(source, network=truth, **reading)
-    names = list(truth if data is None else data)
-    suggested = [catalog()[source]["target"]] if source in catalog() else None
-    seen = split_list(observe, names) or ["all"]
-    per_learner: dict[str, Options] = {}
-    for key in [key for key in learning if "." in key]:
-        label, _, name = key.partition(".")
-        per_learner.setdefault(label, {})[name] = learning.pop(key)
-    if rows is not None:
-        learning["rows"] = rows
+    if sampled and not test and reading != type(reading)():
+        raise BnlabError(f"{source} is a network, so options for reading a table have no effect.")
+    if target and no_target:
+        raise BnlabError("Give --target or --no-target, not both.")
+    if not (target or no_target) and source.lower() in catalog():
+        target = [catalog()[source.lower()].target]
+    by_label = _by_label(learning.options)
+    shared = by_label.pop("", {})
     with progress_bar("Comparing") as progress:
         result = bnlab.compare(
-            data,
-            split_list(target, names) or suggested,
-            network=truth,
+            source if sampled else Source(source, reading),
+            target or None,
+            network=network,
             structure=structure,
             learners=split_list(learners) or None,
-            options=per_learner,
-            test=bnlab.read_data(test, network=truth, **reading) if test else None,
+            options=by_label,
+            rows=rows,
+            test=Source(test, reading) if test else None,
             test_size=test_size,
             folds=folds,
             repeats=repeats,
-            observe=seen[0] if len(seen) == 1 else seen,
+            groups=groups,
+            observe=observe[0] if observe and len(observe) == 1 else observe or "all",
             hide=hide,
             smoothing=smoothing,
+            missing=learning.recipe.missing,
+            discretise=learning.recipe.discretise,
             engine=engine,
+            seed=learning.recipe.seed,
             progress=progress,
-            **learning,
+            **shared,
         )
-    result.settings.update(data=None if sampled else source, network=network, test=test, **reading)
-    print(bnlab.format_result(result, format, confusion), end="")
-    for remark in [*result.notes, *result.flags] if format in ("csv", "json") else ():
-        say(remark)
+    show(bnlab.format_result(result, format, confusion))
+    if format in ("csv", "json"):
+        for remark in [*result.notes, *result.flags]:
+            say(remark)
     if out:
         with progress_bar("Drawing"):
             bnlab.save_report(result, out)
@@ -94,24 +121,25 @@ def compare(
 
 
 def study(
-    file: Annotated[str, Argument(help="The study, in TOML.")],
-    out: Annotated[str, Option(help="Its folder. Cells that are already there are reused.")],
-    jobs: options.Jobs = 1,
-    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    file: Annotated[str, Argument(metavar="FILE", help="The study, in TOML.")],
+    out: Annotated[str, writes("FOLDER", "Cells that are already there are reused.")],
+    jobs: options.Jobs = None,
+    scheduler: Annotated[str | None, main("ADDRESS", "Of a Dask scheduler.")] = None,
+    format: options.Format = "text",
 ) -> None:
     """Run a grid of comparisons. Exits with 1 if a cell failed."""
-    from bnlab.report.text import format_frame, wrapped
+    from bnlab.report.text import FORMATS
+    from bnlab.studies.run import PLACE
 
+    check_choice("format", format, FORMATS)
     with progress_bar("Studying") as progress:
+        jobs = 1 if jobs is None else jobs
         result = bnlab.study(file, out, jobs=jobs, scheduler=scheduler, progress=progress)
-    for heading, frame in result.mean_errors().items():
-        print(wrapped(f"{heading} (mean error)"), format_frame(frame), sep="\n")
-    for flag in result.flags:
-        print(wrapped(f"Check {flag}"))
+    show(result.format(format))
     for note in result.notes[:10]:
         say(f"Note: {note}")
-    for *place, failure in result.failures.head(10).itertuples(index=False):
-        say("Failed: {}, {} rows, seed {}, hide {}, {}, {}: ".format(*place) + failure)
+    for *place, model, failure in result.failures.head(10).itertuples(index=False):
+        say(f"Failed: {PLACE.format(*place)}, {model}: {failure}")
     counts = f"{result.computed} computed, {result.reused} reused, {len(result.failures)} failed"
     say(f"Cells: {counts}. The results and report.html are in {out}")
     if len(result.failures):

@@ -1,34 +1,32 @@
 """The `bnlab` command."""
 
+import os
 import sys
 import warnings
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import bnlab
-from bnlab.cli import experiments, models, structures
+from bnlab.cli import experiments, learning, questions, structures
+from bnlab.cli.options import Command
 from bnlab.cli.terminal import say
 
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    rich_markup_mode="rich",
 )
-COMMANDS: list[Any] = [
-    experiments.compare,
-    models.learn,
-    models.predict,
-    models.query,
-    models.sample,
-    structures.networks,
-    structures.show,
-    structures.diff,
-    experiments.study,
-]
-for command in COMMANDS:
-    app.command()(command)
+TOPICS: dict[str, list[Command]] = {
+    "Run experiments": [experiments.compare, experiments.study],
+    "Learn from a table": [learning.describe, learning.learn],
+    "Ask a network": [questions.query, questions.predict, questions.impute, questions.sample],
+    "Look at networks": [structures.networks, structures.show, structures.diff],
+}
+for topic, commands in TOPICS.items():
+    for command in commands:
+        app.command(rich_help_panel=topic)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -46,12 +44,30 @@ def _bnlab(
     """Experiments with Bayesian-network classifiers."""
 
 
+def _run(arguments: list[str] | None) -> str | None:
+    """The message of what went wrong. Otherwise typer exits by itself."""
+    try:
+        try:
+            app(arguments, prog_name="bnlab")
+        finally:
+            sys.stdout.flush()
+    except bnlab.BnlabError as error:
+        return str(error)
+    except MemoryError:
+        return "Out of memory. Use fewer rows or columns."
+    except OSError as error:
+        # Python would try the unwritten output again as it exits.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        return f"Can't write {error.filename or 'to standard output'}: {error.strerror or error}."
+    return None
+
+
 def main(arguments: list[str] | None = None) -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(encoding="utf-8")  # redirected output is a file that bnlab reads back
     said = set()
 
-    def show(message: Any, *_: Any, **__: Any) -> None:
+    def show(message: object, *_: object, **__: object) -> None:
         if str(message) not in said:
             said.add(str(message))
             say(f"Note: {message}")
@@ -59,11 +75,6 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = show
         warnings.simplefilter("always", bnlab.BnlabWarning)
-        try:
-            app(arguments, prog_name="bnlab")
-        except bnlab.BnlabError as error:
-            say(f"Error: {error}")
-            sys.exit(2)
-        except MemoryError:
-            say("Error: Out of memory. Use fewer rows or columns.")
+        if problem := _run(arguments):
+            say(f"Error: {problem}")
             sys.exit(2)

@@ -1,30 +1,59 @@
-"""Options that several commands share."""
+"""Options that several commands share. Nothing heavy is imported until a command runs."""
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from contextlib import suppress
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from typer import Option
+from typer import Argument, Option
 
-from bnlab.errors import BnlabError, check_choice
+from bnlab.core.errors import BnlabError
+
+if TYPE_CHECKING:
+    from bnlab.core.recipe import Recipe, Rule
+    from bnlab.loaders.tables.cells import Reading
 
 Command = Callable[..., None]
-Options = dict[str, Any]
 
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-Format = Annotated[str, Option(help="text, csv, json or markdown.")]
-Engine = Annotated[str, Option(help="batch, elimination, junction-tree or enumeration.")]
-Smoothing = Annotated[str | None, Option(help="backoff (the default), laplace, bdeu or none.")]
-Jobs = Annotated[int, Option(help="Processes to use; -1 for every core.")]
-Picture = Annotated[str | None, Option(help="Draw it as .png, .svg or .pdf.")]
-Bootstrap = Annotated[int | None, Option(help="Measure edge confidence on so many resamples.")]
+
+def option(panel: str, metavar: str | None, help: str, *names: str) -> object:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+main = partial(option, "Main")
+reads = partial(option, "Reading the table")
+learns = partial(option, "Learning")
+knows = partial(option, "Expert knowledge")
+tests = partial(option, "Testing")
+writes = partial(option, "Output")
+
+# Typer sees these choices as text. The functions that they go to check them.
+Choice = Any if TYPE_CHECKING else str
+Texts = list[str] | None
+Network = Annotated[str, Argument(metavar="NETWORK", help="A bundled name, or a network file.")]
+Table = Annotated[str, Argument(metavar="TABLE", help="CSV, TSV, ARFF, Excel, Parquet or Stata.")]
+Seed = Annotated[int, main("N", "The same seed gives the same result. Default: 0.")]
+Jobs = Annotated[int | None, main("N", "Processes to use; -1 for every core.")]
+Format = Annotated[Choice, writes("FORMAT", "text (the default), csv, json, markdown or latex.")]
+Picture = Annotated[str | None, writes("FILE", "Draw it as .png, .svg or .pdf.")]
+CsvOut = Annotated[str | None, writes("FILE", "A .csv or .tsv file. Default: standard output.")]
+Engine = Annotated[
+    Choice, main("ENGINE", "batch (the default), elimination, junction-tree or enumeration.")
+]
+Smoothing = Annotated[
+    Choice | None, learns("METHOD", "backoff (the default), laplace, bdeu or none.")
+]
+Bootstrap = Annotated[int | None, learns("N", "Measure edge confidence on so many resamples.")]
+Groups = Annotated[
+    str | None, tests("COLUMN", "Keep each of its values, such as a patient, in one fold.")
+]
+Discretise = Annotated[
+    Texts, learns("COLUMN=RULE", "Bins (4), cuts (1.5,3), mdl, quantile, states or ignore.")
+]
 Learner = Annotated[
     str | None,
-    Option(
-        help="nb, tan, kdb, chow-liu, hc, order, ges, pc or auto. "
-        "Default: auto with a target, else hc."
-    ),
+    learns("NAME", "nb, tan, kdb, latent-class, auto, chow-liu, hc, order, ges or pc."),
 ]
 
 
@@ -35,97 +64,114 @@ def split_pair(text: str, sign: str, example: str) -> tuple[str, str]:
     return left.strip(), right.strip()
 
 
-def split_list(texts: list[str] | None, whole: Any = ()) -> list[str]:
-    """Values may be repeated options or comma-separated, unless the text is one of `whole`."""
-    parts = ([text] if text in whole else text.split(",") for text in texts or [])
-    return [name.strip() for part in parts for name in part]
+def split_list(texts: Texts) -> list[str]:
+    """Values may be repeated options or comma-separated."""
+    return [name.strip() for text in texts or [] for name in text.split(",")]
 
 
 def parse_value(text: str) -> Any:
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(text)
-        except ValueError:
-            continue
     return text
 
 
-def _given(**options: Any) -> Options:
-    return {name: value for name, value in options.items() if value not in (None, [], {})}
+def parse_pairs(texts: Texts, example: str) -> dict[str, Any]:
+    pairs = (split_pair(text, "=", example) for text in texts or [])
+    return {name: parse_value(value) for name, value in pairs}
+
+
+def parse_rules(texts: Texts) -> dict[Any, "Rule"]:
+    rules = parse_pairs(texts, "age=4 or age=18,65")
+    for column, rule in rules.items():
+        if isinstance(rule, float) or "," in str(rule):
+            rules[column] = [parse_value(part) for part in str(rule).split(",") if part]
+    return rules
 
 
 def reading(
-    missing_value: Annotated[
-        list[str] | None, Option(help="Text that marks a gap, in place of ? and NA. Repeatable.")
-    ] = None,
-    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
-    separator: Annotated[str | None, Option(help="Between fields. Default: detected.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark. Default: detected.")] = None,
-    encoding: Annotated[str | None, Option(help="Of a text table. Default: UTF-8.")] = None,
-    sheet: Annotated[str | None, Option(help="Of an Excel file. Default: the largest.")] = None,
-    keep_case: Annotated[bool, Option("--keep-case", help="Keep Aa and aa apart.")] = False,
-) -> Options:
-    return _given(
-        missing_values=missing_value,
+    missing_value: Annotated[Texts, reads("TEXT", "Marks a gap, in place of ? and NA.")] = None,
+    count: Annotated[str | None, reads("COLUMN", "How many times each row occurs.")] = None,
+    header: Annotated[bool | None, reads(None, "Whether the first row names the columns.")] = None,
+    separator: Annotated[str | None, reads("SIGN", "Between fields. Default: detected.")] = None,
+    decimal: Annotated[str | None, reads("SIGN", "The decimal mark. Default: detected.")] = None,
+    encoding: Annotated[str | None, reads("NAME", "Of a text table. Default: UTF-8.")] = None,
+    sheet: Annotated[str | None, reads("NAME", "Of an Excel file. Default: the largest.")] = None,
+    keep_case: Annotated[bool, reads(None, "Keep North and north apart.", "--keep-case")] = False,
+) -> "Reading":
+    from bnlab.loaders.tables.cells import Reading
+
+    return Reading(
+        missing_values=missing_value or None,
+        count=count,
         header=header,
         separator="\t" if separator in ("tab", r"\t") else separator,
         decimal=decimal,
         encoding=encoding,
         sheet=sheet,
-        keep_case=keep_case or None,
+        keep_case=keep_case,
     )
+
+
+class Learning(NamedTuple):
+    recipe: "Recipe"
+    options: dict[str, Any]  # for the learner; with a dot, for the learner of that label
 
 
 def learning(
-    missing: Annotated[str, Option(help="Gaps: ignore (sum them out) or state.")] = "ignore",
-    discretise: Annotated[
-        list[str] | None,
-        Option(help="COLUMN=RULE: bins (4), cuts (1.5,3), mdl, quantile, states or ignore."),
-    ] = None,
-    score: Annotated[str | None, Option(help="loglik, bic, aic, bdeu, k2 or mixture.")] = None,
-    restarts: Annotated[int | None, Option(help="Of hc.")] = None,
-    max_parents: Annotated[int | None, Option(help="Of hc and order.")] = None,
-    k: Annotated[int | None, Option(help="Of kdb.")] = None,
-    start: Annotated[str | None, Option(help="Start graph: a network or model string.")] = None,
-    require: Annotated[list[str] | None, Option(help="An edge, as 'A->B'. Repeatable.")] = None,
-    forbid: Annotated[list[str] | None, Option(help="An edge, as 'A->B'. Repeatable.")] = None,
+    missing: Annotated[
+        Choice, learns("HOW", "Gaps: ignore (the default; by EM) or state.")
+    ] = "ignore",
+    discretise: Discretise = None,
+    score: Annotated[str | None, learns("NAME", "loglik, bic, aic, bdeu, k2 or mixture.")] = None,
+    restarts: Annotated[int | None, learns("N", "Of hc.")] = None,
+    max_parents: Annotated[int | None, learns("N", "Of hc and order.")] = None,
+    k: Annotated[int | None, learns("N", "Of kdb.")] = None,
     option: Annotated[
-        list[str] | None, Option(help="Any learner option: rounds=4, or in compare tan.score=aic.")
+        Texts, learns("NAME=VALUE", "Any learner option: rounds=4, or in compare tan.score=aic.")
+    ] = None,
+    start: Annotated[str | None, knows("STRUCTURE", "Where hc or order starts.")] = None,
+    require: Annotated[Texts, knows("'A->B'", "An edge that must be there.")] = None,
+    forbid: Annotated[Texts, knows("'A->B'", "An edge that must not be there.")] = None,
+    tier: Annotated[
+        Texts,
+        knows(
+            "A,B",
+            "Repeat it, earliest first. No edge leads into an earlier tier.",
+            "--tier",
+            "--tiers",
+        ),
     ] = None,
     seed: Seed = 0,
-) -> Options:
-    rules = {}
-    for text in discretise or []:
-        column, rule = split_pair(text, "=", "age=4 or age=18,65")
-        values = [parse_value(part) for part in rule.split(",") if part]
-        one = "," not in rule and not isinstance(values[0], float)
-        rules[column] = values[0] if one else values
-    others = dict(split_pair(text, "=", "rounds=4") for text in option or [])
-    for name in others:
-        from bnlab.learners.learning import option_names
+) -> Learning:
+    from bnlab.core.errors import check_choice
+    from bnlab.core.recipe import Recipe
+    from bnlab.learners.registry import CHECKS
 
-        check_choice("learner option", name.rpartition(".")[2], option_names())
-    return {name: parse_value(value) for name, value in others.items()} | _given(
-        missing=missing,
-        discretise=rules,
-        score=score,
-        restarts=restarts,
-        max_parents=max_parents,
-        k=k,
-        start=start,
-        required=[split_pair(text, "->", "'A->B'") for text in require or []],
-        forbidden=[split_pair(text, "->", "'A->B'") for text in forbid or []],
-        seed=seed,
-    )
+    options = parse_pairs(option, "rounds=4")
+    for name in options:
+        check_choice("learner option", name.rpartition(".")[2], CHECKS)
+    named = {
+        "score": score,
+        "restarts": restarts,
+        "max_parents": max_parents,
+        "k": k,
+        "start": start,
+        "required": [split_pair(text, "->", "'A->B'") for text in require or []],
+        "forbidden": [split_pair(text, "->", "'A->B'") for text in forbid or []],
+        "tiers": [[text] for text in tier or []],
+    }
+    options |= {name: value for name, value in named.items() if value not in (None, [])}
+    return Learning(Recipe(missing=missing, discretise=parse_rules(discretise), seed=seed), options)
 
 
-def with_options(**groups: Callable[..., Options]) -> Callable[[Command], Command]:
+def with_options(**groups: Callable[..., object]) -> Callable[[Command], Command]:
     """Give a command each group's options. It gets the group's result under the group's name."""
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def wrapper(**given: Any) -> None:
+        def wrapper(**given: object) -> None:
             for name, group in groups.items():
                 given[name] = group(**{key: given.pop(key) for key in members[name]})
             command(**given)

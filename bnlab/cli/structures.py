@@ -1,82 +1,94 @@
 """The commands that list, show and compare structures."""
 
 import json
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 import bnlab
-from bnlab.cli import options
-from bnlab.cli.models import learn_from_file
-from bnlab.cli.options import Options, with_options
-from bnlab.errors import BnlabError, check_choice
+from bnlab.cli import options, terminal
+from bnlab.cli.learning import edge_confidence, learned
+from bnlab.cli.options import Learning, main, with_options, writes
+from bnlab.core.errors import BnlabError, check_choice, printable
 from bnlab.loaders.catalog import catalog
 
-STRUCTURE = "A bundled network's name, a network file or a model string"
-Target = Annotated[str | None, Option(help="A variable whose Markov blanket matters.")]
+if TYPE_CHECKING:
+    from bnlab.loaders.tables.cells import Reading
+
+STRUCTURE = "A bundled name, a network file, a model string as in R, or a CSV of edges"
+Target = Annotated[str | None, main("VARIABLE", "Whose Markov blanket matters.")]
 
 
 def networks() -> None:
-    """List the bundled networks."""
-    from bnlab.report.columns import aligned
+    """List the networks that load by name."""
+    from bnlab.report.grids import aligned
 
-    keys = ["nodes", "edges", "parameters", "target", "description"]
-    rows = [[name, *(str(facts[key]) for key in keys)] for name, facts in catalog().items()]
-    print("\n".join(aligned([["name", "nodes", "edges", "params", *keys[3:]], *rows])))
+    rows = [[name, *map(str, entry)] for name, entry in catalog().items()]
+    header = ["name", "nodes", "edges", "params", "target", "description"]
+    terminal.show("\n".join(aligned([header, *rows])) + "\n")
 
 
 @with_options(learning=options.learning, reading=options.reading)
 def show(
-    source: Annotated[str, Argument(help=f"{STRUCTURE}; or a table to learn from.")],
-    learning: Options,
-    reading: Options,
+    source: Annotated[
+        str, Argument(metavar="STRUCTURE", help=f"{STRUCTURE}; or a table to learn from.")
+    ],
+    learning: Learning,
+    reading: "Reading",
     target: Target = None,
+    tables: Annotated[bool, writes(None, "Print the probability tables too.", "--tables")] = False,
     out: options.Picture = None,
-    confidence: Annotated[str | None, Option(help="Edge confidence that learn saved.")] = None,
+    confidence: Annotated[str | None, main("FILE", "Edge confidence that learn saved.")] = None,
     learner: options.Learner = None,
     bootstrap: options.Bootstrap = None,
-    jobs: options.Jobs = -1,
+    jobs: options.Jobs = None,
 ) -> None:
-    """Print a structure, or draw it."""
-    from bnlab.loaders.networks import is_network
-    from bnlab.loaders.structures import as_graph
-    from bnlab.report.text import format_frame, format_structure
+    """Print a structure and its tables, or draw it."""
+    from bnlab.core.network import Network
+    from bnlab.data.table import Source
+    from bnlab.loaders.structures import as_dag, as_graph, is_structure, read_edge_table
+    from bnlab.report.networks import format_structure, format_tables
+    from bnlab.report.text import format_frame
 
     edges = None
-    if not (source.lstrip().startswith("[") or is_network(source)):
-        graph, edges = learn_from_file(
-            source, learner or "hc", target, None, bootstrap, jobs, learning, reading
-        )
-    elif bootstrap is not None or learner:
-        raise BnlabError("--bootstrap and --learner need a table, not a network.")
+    if not is_structure(source):
+        table = Source(source, reading)
+        learning = learning._replace(recipe=replace(learning.recipe, target=target))
+        graph = learned(table, learner or "hc", learning)
+        edges = edge_confidence(table, learner or "hc", learning, bootstrap, jobs)
+    elif (bootstrap or learner or jobs) or (learning, reading) != (
+        options.learning(),
+        options.reading(),
+    ):
+        raise BnlabError("The options for reading and learning need a table, not a structure.")
     else:
         graph = as_graph(source)
     if confidence:
-        edges = bnlab.read_data(confidence, header=True, missing_values=(), keep_case=True)
+        edges = read_edge_table(confidence)
+    printed = format_tables(Network.from_pgmpy(graph)) if tables else ""
     if out:
         bnlab.plot_network(graph, out, target=target, confidence=edges)
-    else:
-        print(format_structure(graph, target), end="")
-        if edges is not None:
-            print("\n" + format_frame(edges), end="")
+        terminal.show(printed)
+        return
+    parts = [format_structure(as_dag(graph), target), "" if edges is None else format_frame(edges)]
+    terminal.show("\n".join(filter(None, [*parts, printed])))
 
 
 def diff(
-    learned: Annotated[str, Argument(help=f"{STRUCTURE}.")],
-    true: Annotated[str, Argument(help="The same, for the true one.")],
+    learned: Annotated[str, Argument(metavar="LEARNED", help=f"{STRUCTURE}.")],
+    true: Annotated[str, Argument(metavar="TRUE", help="The same, for the true one.")],
     target: Target = None,
-    out: options.Picture = None,
-    format: Annotated[str, Option(help="text or json.")] = "text",
     seed: options.Seed = 0,
+    out: options.Picture = None,
+    format: Annotated[str, writes("FORMAT", "text (the default) or json.")] = "text",
 ) -> None:
     """Show how a learned network differs from the true one."""
-    from bnlab.report.columns import printable
-
     check_choice("format", format, ("text", "json"))
     difference = bnlab.diff(learned, true, target, seed)
     if out:
         bnlab.plot_diff(difference, out)
     if format == "json":
-        print(json.dumps(difference.to_dict(), indent=2))
+        terminal.show(json.dumps(difference.to_dict(), indent=2) + "\n")
     else:
-        print("\n".join(map(printable, repr(difference).split("\n"))))
+        terminal.show("\n".join(map(printable, difference.lines())) + "\n")

@@ -1,21 +1,46 @@
-"""Results go to standard output; progress and warnings go to standard error."""
+"""Results go to standard output; progress and notes go to standard error."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from bnlab.errors import BnlabError
+from bnlab.core.errors import check_choice, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLE_EXTENSIONS = (".csv", ".tsv", ".txt")
 
 
 def say(message: object) -> None:
-    print(message, file=sys.stderr)
+    print(printable(str(message)), file=sys.stderr)
 
 
-def check_not_input(out: str | None, *inputs: str) -> None:
-    for path in inputs:
-        if out and os.path.exists(out) and os.path.exists(path) and os.path.samefile(out, path):
-            raise BnlabError(f"{out} is also an input, which would be lost. Choose another name.")
+def show(text: str) -> None:
+    """Redirected, it is a file that keeps users' text as it is; a terminal must not run that."""
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def check_table_path(out: str | None, *inputs: str | None) -> None:
+    from bnlab.loaders.files import check_not_input, extension
+
+    check_not_input(out, *inputs)
+    if out is not None:
+        check_choice("extension for a table:", extension(out), TABLE_EXTENSIONS)
+
+
+def write_table(frame: "pd.DataFrame", out: str | None) -> None:
+    from bnlab.loaders.files import extension, write_atomically
+    from bnlab.loaders.tables.writing import to_csv
+
+    if out is None:
+        show(to_csv(frame))
+    else:
+        write_atomically(out, to_csv(frame, "\t" if extension(out) == ".tsv" else ","))
 
 
 @contextmanager
@@ -27,9 +52,10 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     from rich import progress
     from rich.console import Console
 
-    columns = label, progress.BarColumn(), progress.TaskProgressColumn()
     with progress.Progress(
-        *columns,
+        label,
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
         "left:",
         progress.TimeRemainingColumn(),

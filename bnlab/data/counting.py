@@ -19,28 +19,30 @@ SCRATCH_WORDS = 2**15
 INDICATOR_CELLS = 2**27
 
 
-def cell_index(matrix: np.ndarray, variables: Sequence[int], cards: Sequence[int]) -> np.ndarray:
+def cell_index(codes: np.ndarray, variables: Sequence[int], cards: Sequence[int]) -> np.ndarray:
     """Each row's cell in the table over `variables`; the first changes slowest."""
     cells = math.prod([cards[v] for v in variables])
-    index = matrix[variables[0]].astype(np.int16 if cells < 2**15 else np.int64)
+    index = codes[variables[0]].astype(np.int16 if cells < 2**15 else np.int64)
     for variable in variables[1:]:
         index *= cards[variable]
-        index += matrix[variable]
+        index += codes[variable]
     return index
 
 
 class Counter:
-    """Counts over a code matrix. A row counts in a table if it shows all its variables."""
+    """Counts over a matrix of codes. A row counts in a table if it shows all its variables."""
 
-    def __init__(self, matrix: np.ndarray, cards: Sequence[int]) -> None:
-        self.matrix, self.cards, self.rows = matrix, list(cards), matrix.shape[1]
-        incomplete = matrix.min(axis=1, initial=0) < 0
+    def __init__(self, codes: np.ndarray, cards: Sequence[int]) -> None:
+        self.codes = codes
+        self.cards = list(cards)
+        self.rows = codes.shape[1]
+        incomplete = codes.min(axis=1, initial=0) < 0
         self.gaps = incomplete.tolist()
         # All variables' states stand on one axis, each variable's from its start.
         self.sizes = np.array(cards)
         self.starts = self.sizes.cumsum() - self.sizes
         self.owner = np.arange(len(cards)).repeat(self.sizes)
-        self._state = (np.arange(len(self.owner)) - self.starts[self.owner]).astype(matrix.dtype)
+        self._state = (np.arange(len(self.owner)) - self.starts[self.owner]).astype(codes.dtype)
         counted = self.sizes - (~incomplete & (self.sizes > 1))
         self._kept = self._state < counted[self.owner]
         self._kept_starts = counted.cumsum() - counted
@@ -55,15 +57,15 @@ class Counter:
 
     def _shown(self, variables: Sequence[int]) -> np.ndarray | slice:
         incomplete = [v for v in variables if self.gaps[v]]
-        return self.matrix[incomplete].min(axis=0) >= 0 if incomplete else slice(None)
+        return self.codes[incomplete].min(axis=0) >= 0 if incomplete else slice(None)
 
     def table(self, variables: Sequence[int]) -> np.ndarray:
         shape = [self.cards[v] for v in variables]
-        index = cell_index(self.matrix, variables, self.cards)[self._shown(variables)]
+        index = cell_index(self.codes, variables, self.cards)[self._shown(variables)]
         return np.bincount(index, minlength=math.prod(shape)).reshape(shape)
 
     def _blocks(self) -> list[np.ndarray]:
-        return [self.matrix[:, i : i + BLOCK_ROWS] for i in range(0, self.rows, BLOCK_ROWS)]
+        return [self.codes[:, i : i + BLOCK_ROWS] for i in range(0, self.rows, BLOCK_ROWS)]
 
     @cached_property
     def _masks(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -114,14 +116,15 @@ class Counter:
     def _by_product(self, index: np.ndarray, cells: int) -> Iterator[np.ndarray]:
         pointers = np.arange(min(self.rows, BLOCK_ROWS) + 1, dtype=np.int32)
         for number, indicators in enumerate(self._indicators):
-            rows, start = len(indicators), number * BLOCK_ROWS
+            rows = len(indicators)
+            start = number * BLOCK_ROWS
             parts = np.ones(rows, np.uint16), index[start : start + rows], pointers[: rows + 1]
             yield csc_array(parts, shape=(cells, rows)) @ indicators
 
     def _by_bincount(self, index: np.ndarray, cells: int) -> np.ndarray:
         tables = [
             np.bincount(index * (card + 1) + 1 + column, minlength=cells * (card + 1))
-            for column, card in zip(self.matrix, self.cards, strict=True)
+            for column, card in zip(self.codes, self.cards, strict=True)
         ]
         return np.concatenate([table.reshape(cells, -1)[:, 1:] for table in tables], axis=1)
 
@@ -133,17 +136,20 @@ class Counter:
 
         Cases that no row has may be left out: they add nothing to a score.
         """
-        card, cells = self.cards[variables[0]], math.prod([self.cards[v] for v in variables])
+        card = self.cards[variables[0]]
+        cells = math.prod([self.cards[v] for v in variables])
         if cells * self._mask_cost <= min(self._sparse_cost, self._bincount_cost):
             counts = self._completed(self._by_masks([self._run(v, v) for v in variables]))
             return counts.reshape(card, -1, len(self.owner))
-        index, cases = self.matrix[variables[0]].astype(np.int32), cells // card
+        index = self.codes[variables[0]].astype(np.int32)
+        cases = cells // card
         if len(variables) > 1:
-            case = cell_index(self.matrix, variables[1:], self.cards)
+            case = cell_index(self.codes, variables[1:], self.cards)
             if cases > 32:
                 case = case.astype(np.intp).clip(0)
                 renumbered = (np.bincount(case) > 0).cumsum(dtype=np.int32) - 1
-                case, cases = renumbered.take(case), int(renumbered[-1]) + 1
+                case = renumbered.take(case)
+                cases = int(renumbered[-1]) + 1
             index *= cases
             index += case
         if not isinstance(shown := self._shown(variables), slice):
@@ -156,7 +162,8 @@ class Counter:
 
     def pairs(self) -> Iterator[tuple[slice, np.ndarray]]:
         """For one run of variables after another, counts of shape (their states, all states)."""
-        size, states = len(self.cards), len(self.owner)
+        size = len(self.cards)
+        states = len(self.owner)
         step = max(1, 2**21 // (states * max(self.cards)))
         if states * self._mask_cost > size * min(self._sparse_cost, self._bincount_cost):
             step = 1

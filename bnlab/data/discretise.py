@@ -1,21 +1,14 @@
-"""Cut numbers into intervals.
-
-The cut points are kept in the states' names, `(-inf, 2.5]`, `(2.5, 4]`, `(4, inf)`, so they travel
-with the model through pgmpy and through every file format.
-"""
+"""Where to cut numbers into intervals."""
 
 import heapq
 import math
-import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 MOST_BINS = 32
 QUANTILE_BINS = 5
-INTERVAL = re.compile(r"([(\[])\s*([^,\s]+)\s*,\s*([^,\s]+)\s*([)\]])")
+FINE_BINS = 16
 
 
 def _between(low: float, high: float) -> float:
@@ -56,10 +49,13 @@ def _best_split(counts: np.ndarray) -> tuple[float, int] | None:
     if counts.shape[1] < 2:
         return None
     running = counts.cumsum(axis=1)
-    whole, left = running[:, -1:], running[:, :-1]
+    whole = running[:, -1:]
+    left = running[:, :-1]
     place = int((_information(left) + _information(whole - left)).argmin())
     parts = np.c_[whole, left[:, place], whole[:, 0] - left[:, place]]
-    signs, rows, classes = np.array([1, -1, -1]), parts.sum(axis=0), (parts > 0).sum(axis=0)
+    signs = np.array([1, -1, -1])
+    rows = parts.sum(axis=0)
+    classes = (parts > 0).sum(axis=0)
     information = _information(parts)
     gain = signs @ information
     delta = math.log(3 ** int(classes[0]) - 2) - signs @ (classes * information / rows)
@@ -101,31 +97,17 @@ def mdl_cuts(values: np.ndarray, labels: np.ndarray) -> list[float]:
     return [_between(distinct[i], distinct[i + 1]) for i in sorted(chosen)]
 
 
-def interval_names(cuts: Sequence[float]) -> list[str]:
-    ends = ["-inf", *(repr(float(cut)).removesuffix(".0") for cut in cuts)]
-    return [f"({a}, {b}]" for a, b in zip(ends, ends[1:], strict=False)] + [f"({ends[-1]}, inf)"]
+def supervised_cuts(values: np.ndarray, labels: np.ndarray) -> list[float]:
+    """MDL's cuts. A column in which it finds none may still matter together with another."""
+    return mdl_cuts(values, labels) or quantile_cuts(values, 4 if len(values) >= 200 else 2)
 
 
-@lru_cache(4096)  # predicting row by row would parse the same names each time
-def interval_ends(states: tuple[Any, ...]) -> np.ndarray | None:
-    """Ends such that state i holds ends[i] < x <= ends[i + 1], if the states are such intervals."""
-    ends: list[float] = []
-    for state in states:
-        if not (found := INTERVAL.fullmatch(str(state))):
-            return None
-        try:
-            low, high = float(found[2]), float(found[3])
-        except ValueError:
-            return None
-        low = math.nextafter(low, -math.inf) if found[1] == "[" else low
-        high = math.nextafter(high, -math.inf) if found[4] == ")" and high < math.inf else high
-        if ends and ends[-1] != low:
-            return None
-        ends[-1:] = [low, high]
-    return np.array(ends) if ends else None
-
-
-def interval_codes(values: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Each value's interval, or -1 for NaN and for values outside all of them."""
-    inside = ((values > ends[0]) | (ends[0] == -np.inf)) & (values <= ends[-1])
-    return np.where(inside, np.searchsorted(ends[1:-1], values), -1)
+def fine_cuts(values: np.ndarray, sharp: Sequence[float]) -> list[float]:
+    """Many quantiles, of which the nearest gives way to each of the `sharp` cuts."""
+    cuts = np.array(quantile_cuts(values, FINE_BINS))
+    if not len(cuts):
+        return list(sharp)
+    ordered = np.sort(values[~np.isnan(values)])
+    apart = abs(np.subtract.outer(ordered.searchsorted(cuts), ordered.searchsorted(sharp)))
+    far = apart.min(axis=1, initial=len(ordered)) > len(ordered) / FINE_BINS / 2
+    return sorted({*cuts[far].tolist(), *sharp})

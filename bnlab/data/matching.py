@@ -1,104 +1,126 @@
 """Read rows in the terms of a model whose states are already fixed."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from bnlab.data.codes import MISSING_STATE, code_type
-from bnlab.data.discretise import interval_codes, interval_ends
-from bnlab.errors import BnlabError, listing, warn
-from bnlab.loaders.models import Name, States
-from bnlab.loaders.spelling import (
-    MISSING_MARKERS,
-    NO_NUMBER,
-    factorize,
-    positions,
-    recode,
-    to_numbers,
-)
+from bnlab.core import numerals
+from bnlab.core.errors import BnlabError, listing, near_names
+from bnlab.core.names import Name, positions
+from bnlab.core.schema import Schema, Variable, interval_codes, recode
+from bnlab.data.cells import NO_NUMBER, Column, Labels, means_no_number
+from bnlab.data.table import Table
+from bnlab.loaders.tables.cells import GAP_MARKERS
 
-Unseen = dict[Name, list[Any]]
+Unseen = dict[Name, list[Name]]  # by variable, the values that are none of its states
 
 
-def match_column(column: pd.Series | np.ndarray, states: list[Any]) -> tuple[np.ndarray, list[Any]]:
-    """The column's codes, and the values in it that are none of the states."""
-    gap = len(states) - 1 if states[-1] == MISSING_STATE else -1
-    ends = interval_ends(tuple(states[:gap] if gap >= 0 else states))
-    if isinstance(column, np.ndarray):  # one cell
-        codes, values = np.array([-1 if pd.isna(column[0]) is True else 0]), column.tolist()
-    elif ends is not None and column.dtype.kind in "iuf":
-        numbers = column.to_numpy(float, na_value=np.nan)
-        codes, absent = interval_codes(numbers, ends), np.isnan(numbers)
-        return np.where(absent, gap, codes), np.unique(numbers[(codes < 0) & ~absent]).tolist()
-    else:
-        codes, values = factorize(column)
-        if values == states and gap < 0:
-            return codes, []
-    if ends is None:
-        places = positions(values, states)
-    else:
-        places = interval_codes(to_numbers(values), ends).tolist()
-        places = [
-            p if p >= 0 else positions([v], states)[0] for p, v in zip(places, values, strict=True)
-        ]
+class Matched(NamedTuple):
+    codes: np.ndarray  # (variables, rows); -1 for gaps, absent columns and unseen values
+    columns: dict[int, Name]  # the column that each variable has, if any
+    unseen: Unseen
+
+
+def _places(values: list[Name], variable: Variable, exact: bool) -> list[int]:
+    if exact and variable.ends is None:
+        place = {state: i for i, state in enumerate(variable.states)}
+        return [place.get(value, -1) for value in values]
+    if variable.ends is None:
+        return positions(values, variable.states)
+    place = {str(state): i for i, state in enumerate(variable.states)}
+    inside = interval_codes(np.array([numerals.parse(value) for value in values]), variable.ends)
+    return [place.get(str(value), code) for value, code in zip(values, inside, strict=True)]
+
+
+def _is_gap(value: Name, variable: Variable) -> bool:
+    text = str(value).strip()
+    if variable.ends is not None:
+        return text in GAP_MARKERS or means_no_number(text)
+    among_numbers = NO_NUMBER.fullmatch(text) and numerals.is_number(variable.states[0])
+    return text in GAP_MARKERS or bool(among_numbers)
+
+
+def match_column(
+    column: Column, variable: Variable, exact: bool = False
+) -> tuple[np.ndarray, list[Name]]:
+    """The column's codes, and the values in it that are none of the states.
+
+    If `exact`, the states came from this very table, so a similar spelling is another value.
+    """
+    gap = variable.gap_code
+    if not isinstance(column, Labels):
+        absent = np.isnan(column)
+        if variable.ends is not None:
+            codes = interval_codes(column, variable.ends)
+            return np.where(absent, gap, codes), np.unique(column[(codes < 0) & ~absent]).tolist()
+        distinct = np.unique(column[~absent])
+        column = Labels(np.where(absent, -1, distinct.searchsorted(column)), distinct.tolist())
+    if gap < 0 and tuple(column.states) == variable.states:
+        return column.codes, []
+    places = _places(column.states, variable, exact)
     unseen = []
-    for i in np.unique(codes[codes >= 0]).tolist() if -1 in places else ():
-        if places[i] < 0:
-            no_number = ends is not None and NO_NUMBER.fullmatch(str(values[i]).strip())
-            if no_number or str(values[i]).strip() in MISSING_MARKERS:
+    if -1 in places:
+        for i in np.flatnonzero((np.array(places) < 0) & (column.counts() > 0)):
+            if _is_gap(column.states[i], variable):
                 places[i] = gap
             else:
-                unseen.append(values[i])
-    return recode(codes, places, gap), unseen
+                unseen.append(column.states[i])
+    return recode(column.codes, places, gap), unseen
 
 
 def match(
-    rows: pd.DataFrame, states: States, ignored: Name | None = None, strict: bool = True
-) -> tuple[np.ndarray, Unseen]:
-    """Codes of shape (variables, rows), with -1 for gaps, absent columns and unseen values.
-
-    If `strict`, a column that has values of which none is a state is an error.
-    """
-    names, labels = list(states), rows.columns.tolist()
-    matrix: np.ndarray = np.full((len(names), len(rows)), -1, code_type(states))
-    unseen: Unseen = {}
-    taken: dict[int, Name] = {}
-    # Making a Series of each cell would take most of the time of a one-row query.
-    columns = rows.to_numpy(object).T if len(rows) == 1 else (c for _, c in rows.items())
-    for label, column, place in zip(labels, columns, positions(labels, names), strict=True):
-        name = names[place]
-        if place < 0 or name == ignored or (label != name and name in labels):
+    table: Table, schema: Schema, ignored: Collection[int] = (), exact: bool = False
+) -> Matched:
+    matched = Matched(schema.gaps(len(table)), {}, {})
+    labels = list(table.columns)
+    for label, number in zip(labels, positions(labels, schema.names), strict=True):
+        if number < 0:
             continue
-        if taken.setdefault(place, label) != label:
-            raise BnlabError(f"Columns {taken[place]!r} and {label!r} both stand for {name!r}.")
-        matrix[place], strays = match_column(column, states[name])
-        if strays:
-            unseen[name] = strays
-            known = len(states[name]) - (states[name][-1] == MISSING_STATE)
-            if strict and not ((matrix[place] >= 0) & (matrix[place] < known)).any():
-                raise BnlabError(
-                    f"No value in column {label!r} matches the model: it has {listing(strays, 5)}, "
-                    f"and the model's states are {listing(states[name])}."
-                )
-    return matrix, unseen
+        variable = schema[number]
+        if label != variable.name and (exact or variable.name in table.columns):
+            continue
+        if matched.columns.setdefault(number, label) != label:
+            raise BnlabError(
+                f"Columns {matched.columns[number]!r} and {label!r} both stand for "
+                f"{variable.name!r}."
+            )
+        if number not in ignored:
+            matched.codes[number], strays = match_column(table.columns[label], variable, exact)
+            if strays:
+                matched.unseen[variable.name] = strays
+    return matched
 
 
-def with_states(rows: pd.DataFrame, states: States) -> pd.DataFrame:
-    """Make each column a categorical of its states, if they cover its values."""
-    columns = dict(rows.items())
-    for name in states:
-        codes, unseen = match_column(columns[name], states[name])
-        if not unseen:
-            columns[name] = pd.Categorical.from_codes(codes, states[name])
-    return pd.DataFrame(columns, index=rows.index, copy=False)
+def check_coding(matched: Matched, schema: Schema) -> None:
+    """Refuse a column that is coded otherwise: it has several values, and none is a state."""
+    for name, strays in matched.unseen.items():
+        variable = schema[schema.number[name]]
+        codes = matched.codes[schema.number[name]]
+        if len(strays) > 1 and not ((codes >= 0) & (codes != variable.gap_code)).any():
+            raise BnlabError(
+                f"No value in column {name!r} matches the model: it has {listing(strays, 5)}, "
+                f"and the model's states are {listing(variable.states)}."
+            )
 
 
-def describe(unseen: Unseen) -> str:
+def unseen_text(unseen: Unseen) -> str:
     parts = [f"{listing(values, 4)} in {name!r}" for name, values in list(unseen.items())[:8]]
-    return "; ".join(parts) + (f"; and more in {len(unseen) - 8} columns" * (len(unseen) > 8))
+    if len(unseen) > 8:
+        parts.append(f"and more in {len(unseen) - 8} columns")
+    return "; ".join(parts)
 
 
-def warn_unseen(unseen: Unseen) -> None:
-    if unseen:
-        warn(f"Values that the model never saw are treated as unobserved: {describe(unseen)}.")
+def unseen_notes(unseen: Unseen) -> list[str]:
+    if not unseen:
+        return []
+    return [f"Values that the model never saw are treated as unobserved: {unseen_text(unseen)}."]
+
+
+def absent_text(absent: list[Name], unused: list[Name]) -> str:
+    """The variables without a column, and the unused columns that they may be."""
+    guesses = [
+        f"{near[0]!r} for {name!r}" for name in absent[:50] if (near := near_names(name, unused))
+    ]
+    hint = f" (did you mean {', '.join(guesses[:6])}?)" if guesses else ""
+    return f"no column for {listing(absent)}{hint}"

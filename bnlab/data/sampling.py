@@ -4,11 +4,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from bnlab import limits
-from bnlab.data.codes import code_type, decode
+from bnlab.core import limits
+from bnlab.core.errors import check_count
+from bnlab.core.network import Network
 from bnlab.data.counting import cell_index
-from bnlab.errors import check_count
-from bnlab.loaders.models import Name, States, Table, unpack
 from bnlab.loaders.networks import NetworkLike, as_network
 
 
@@ -23,27 +22,35 @@ def draw(weights: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> np
     return codes
 
 
-def sample_codes(
-    states: States, tables: dict[Name, Table], rows: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Codes of shape (variables, rows), in the order of `states`."""
-    number = {name: i for i, name in enumerate(states)}
-    cards = [len(each) for each in states.values()]
-    children = nx.DiGraph({name: table.family[1:] for name, table in tables.items()}).reverse()
-    matrix: np.ndarray = np.zeros((len(states), rows), code_type(states))
-    for name in nx.lexicographical_topological_sort(children, key=str):
-        family, values = tables[name]
-        parents = [number[parent] for parent in family[1:]]
-        cases = cell_index(matrix, parents, cards) if parents else np.zeros(rows)
-        matrix[number[name]] = draw(values.reshape(len(values), -1), cases.astype(np.intp), rng)
-    return matrix
+def sample_codes(network: Network, rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Codes of shape (variables, rows)."""
+    schema = network.schema
+    codes = schema.gaps(rows)
+    graph = nx.DiGraph(dict(enumerate(network.parents))).reverse(copy=False)
+    for child in nx.lexicographical_topological_sort(graph, key=lambda i: str(schema.names[i])):
+        family, values = network.factors[child]
+        cases = cell_index(codes, family[1:], schema.cards) if family[1:] else np.zeros(rows)
+        codes[child] = draw(values.reshape(len(values), -1), cases.astype(np.intp), rng)
+    return codes
 
 
 def sample(network: NetworkLike, rows: int, seed: int = 0) -> pd.DataFrame:
-    """Draw rows from the network, as categorical columns. No global random state is touched."""
+    """Draw rows from a network.
+
+    Args:
+        network: A pgmpy model, a bundled name or a network file.
+        rows: How many.
+        seed: The same seed gives the same rows. No global random state is touched.
+
+    Returns:
+        A frame with one categorical column per variable.
+
+    Example:
+        >>> bnlab.sample("asia", 100).shape
+        (100, 8)
+    """
     check_count("The number of rows", rows)
     check_count("The seed", seed)
-    states, tables = unpack(as_network(network))
-    limits.check_shape(rows, len(states))
-    matrix = sample_codes(states, tables, rows, np.random.default_rng(seed))
-    return decode(states, dict(zip(states, matrix, strict=True)))
+    source = as_network(network)
+    limits.check_shape(rows, len(source.schema))
+    return source.schema.decode(sample_codes(source, rows, np.random.default_rng(seed)))

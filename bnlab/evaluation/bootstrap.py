@@ -2,37 +2,43 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from dataclasses import asdict, replace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from pgmpy.base import DAG
 
-from bnlab.data.codes import Codes, Rules, seeded_order
-from bnlab.errors import check_count
-from bnlab.learners.learning import Learner, check_options, encode_training, learn_codes
-from bnlab.loaders.models import Name
-from bnlab.loaders.tables import DataLike
+from bnlab.core.errors import BnlabError, check_between, check_count, check_jobs, warn
+from bnlab.core.names import Name
+from bnlab.core.recipe import Missing, Recipe, Rules
+from bnlab.core.structure import Edge, make_graph, with_recipe
+from bnlab.data.dataset import Dataset
+from bnlab.data.table import DataLike
+from bnlab.learners.learning import read_training
+from bnlab.learners.registry import Learner, Options, check_options, run_learner
+from bnlab.loaders.structures import EDGES_ONLY
 
 Progress = Callable[[int, int], None]  # steps done, steps in all
-
-
-def check_jobs(jobs: int) -> None:
-    if jobs != -1:
-        check_count("jobs (or -1 for every core)", jobs, 1)
+COLUMNS = ["from", "to", "confidence", "forward", "backward"]
 
 
 def _edges(
-    codes: Codes, learner: Learner, target: Name | None, seeds: list[int], options: dict[str, Any]
-) -> list[tuple[Name, Name]]:
-    rng = np.random.default_rng(seeds)
-    rows, seed = rng.integers(codes.rows, size=codes.rows), int(rng.integers(2**31))
-    # New tie-breaks each time, so that a direction the data leave open does not look certain.
-    names = seeded_order(codes.names, seed)
-    matrix = codes.matrix[[codes.number[name] for name in names]].take(rows, axis=1)
-    return list(
-        learn_codes(Codes(codes.states, names, matrix), learner, target, seed, options).edges()
-    )
+    data: Dataset, learner: Learner, recipe: Recipe, options: Options, resample: int
+) -> list[Edge]:
+    rng = np.random.default_rng([recipe.seed, resample])
+    rows = rng.integers(data.rows, size=data.rows)
+    # A row's copies are one group, and new tie-breaks keep an open direction from looking certain.
+    sample = replace(data.take(rows), groups=rows)
+    recipe = replace(recipe, seed=int(rng.integers(2**31)))
+    parents, recipe = run_learner(sample, learner, recipe, options).blueprint
+    edges = []
+    for child in data.schema.names:
+        for parent in parents[child]:
+            sources = parents[parent] if parent in recipe.hidden else [parent]
+            edges += [(source, child) for source in sources]
+    return edges
 
 
 def bootstrap(
@@ -43,22 +49,42 @@ def bootstrap(
     target: Name | None = None,
     seed: int = 0,
     jobs: int = 1,
-    missing: str = "ignore",
+    missing: Missing = "ignore",
     discretise: Rules | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: object,
 ) -> pd.DataFrame:
-    """One row per pair of variables that was ever joined, the most confident first.
+    """Measure the confidence in each edge, by learning on resampled rows.
 
-    `confidence` is the share of resamples that join them; `forward` and `backward` split it into
-    `from` -> `to` and the opposite.
+    Args:
+        data: A frame or a table's path.
+        learner: As in `learn`.
+        resamples: How many times to learn.
+        target: As in `learn`.
+        seed: The same seed gives the same result, for any number of jobs.
+        jobs: Processes to use; -1 for every core.
+        missing: As in `learn`.
+        discretise: As in `learn`. Cut points are learned once.
+        progress: Called with the resamples done and the resamples in all.
+        **options: The learner's, as in `learn`.
+
+    Returns:
+        A frame with one row per pair that was ever joined, the most confident first. `confidence`
+        is the share of resamples that join it; `forward` and `backward` split that into
+        `from` -> `to` and the opposite.
+
+    Example:
+        >>> rows = bnlab.sample("asia", 1000)[["bronc", "dysp"]]
+        >>> bnlab.bootstrap(rows, resamples=5)["confidence"].tolist()
+        [1.0]
     """
     check_count("The number of resamples", resamples, 1)
     check_jobs(jobs)
     check_options(learner, options)
-    codes, target = encode_training(data, target, missing, discretise, seed)
-    tasks = (delayed(_edges)(codes, learner, target, [seed, i], options) for i in range(resamples))
-    seen: Counter[tuple[Name, Name]] = Counter()
+    dataset, recipe = read_training(data, Recipe(target, missing, discretise or {}, seed))
+    warn(dataset.notes)
+    tasks = (delayed(_edges)(dataset, learner, recipe, options, i) for i in range(resamples))
+    seen: Counter[Edge] = Counter()
     for done, edges in enumerate(Parallel(jobs, return_as="generator")(tasks), 1):
         seen.update(edges)
         if progress:
@@ -69,4 +95,46 @@ def bootstrap(
         if (count, str(b)) > (seen[b, a], str(a))
     ]
     rows.sort(key=lambda row: (-row[2], str(row[:2])))
-    return pd.DataFrame(rows, columns=["from", "to", "confidence", "forward", "backward"])
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table.attrs = {"variables": dataset.schema.names, "recipe": asdict(recipe)}
+    return table
+
+
+def consensus(confidence: pd.DataFrame, threshold: float = 0.5) -> DAG:
+    """Turn edge confidence into one graph, which `fit` takes.
+
+    Edges enter from the most confident down, each in its commoner direction. One that would close
+    a cycle is turned round, or left out if no resample had it that way.
+
+    Args:
+        confidence: What `bootstrap` returned.
+        threshold: The least confidence of an edge.
+
+    Returns:
+        A pgmpy `DAG`.
+
+    Example:
+        >>> rows = bnlab.sample("asia", 1000)[["bronc", "dysp", "asia"]]
+        >>> edges = bnlab.bootstrap(rows, resamples=5, tiers=[["bronc"]])
+        >>> bnlab.model_string(bnlab.consensus(edges, threshold=0.9))
+        '[asia][bronc][dysp|bronc]'
+    """
+    check_between("threshold", threshold, 0, 1)
+    if not isinstance(confidence, pd.DataFrame) or not set(COLUMNS) <= set(confidence.columns):
+        raise BnlabError(f"Edge confidence needs the columns {', '.join(COLUMNS)}.")
+    graph = nx.DiGraph()
+    graph.add_nodes_from(confidence.attrs.get("variables", ()))
+    graph.add_nodes_from([*confidence["from"], *confidence["to"]])
+    ranked = confidence[COLUMNS].sort_values("confidence", ascending=False, kind="stable")
+    for a, b, share, forward, backward in ranked.itertuples(index=False):
+        if backward > forward:
+            a, b = b, a
+        if share >= threshold and not nx.has_path(graph, b, a):
+            graph.add_edge(a, b)
+        elif share >= threshold and min(forward, backward) > 0:
+            graph.add_edge(b, a)
+    dag = make_graph(DAG, graph, graph.edges())
+    if "recipe" in confidence.attrs:
+        return with_recipe(dag, Recipe(**confidence.attrs["recipe"]))
+    dag.graph[EDGES_ONLY] = True
+    return dag

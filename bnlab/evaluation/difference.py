@@ -1,90 +1,94 @@
-"""How a learned structure differs from the true one.
-
-Data can't tell Markov-equivalent graphs apart, so edges are compared between CPDAGs, in which an
-edge has a direction only if every equivalent graph gives it that direction.
-"""
+"""How a learned structure differs from the true one."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
-import networkx as nx
 import pandas as pd
-from pgmpy.base import DAG
+from pgmpy.base import DAG, PDAG
 
-from bnlab.errors import BnlabError, listing, warn
+from bnlab.core.errors import BnlabError, listing, warn
+from bnlab.core.names import Name, positions, resolve
+from bnlab.core.network import Network
+from bnlab.core.structure import Edge, Marks, marks_of
 from bnlab.evaluation.divergence import Divergence
-from bnlab.evaluation.floor import Estimate
-from bnlab.loaders.models import Name, make_dag
-from bnlab.loaders.spelling import positions, resolve
-from bnlab.loaders.structures import Structure, as_graph, is_edge_list
+from bnlab.evaluation.estimate import Estimate
+from bnlab.loaders.structures import EDGES_ONLY, Structure, as_dag, as_graph, completed
 
-Edge = tuple[Name, Name]
-Marks = dict[frozenset[Name], Edge | None]  # each adjacent pair's direction, if compelled
+# The kinds of edge, by attribute, with their names in text and pictures.
+KINDS = {
+    "correct": "correct",
+    "missing": "missing",
+    "extra": "extra",
+    "reversed": "reversed",
+    "directed_in_one": "directed in only one",
+}
+FAULTS = list(KINDS)[1:]
 
 
-def cpdag_marks(dag: DAG) -> Marks:
-    directed = dag.to_pdag().directed_edges
-    return {frozenset(edge): edge if edge in directed else None for edge in dag.edges()}
+class Distance(NamedTuple):
+    """The structural Hamming distance, and how well the skeleton is found."""
+
+    shd: int
+    precision: float  # a graph without edges has no wrong one
+    recall: float
+    f1: float
 
 
-def shd(first: Marks, second: Marks) -> int:
-    return len({pair for pair, _ in first.items() ^ second.items()})
+def distance(learned: Marks, true: Marks) -> Distance:
+    shared = len(learned.keys() & true.keys())
+    return Distance(
+        shd=len({pair for pair, _ in learned.items() ^ true.items()}),
+        precision=shared / len(learned) if learned else 1.0,
+        recall=shared / len(true) if true else 1.0,
+        f1=2 * shared / (len(learned) + len(true)) if learned or true else 1.0,
+    )
+
+
+def _kind(learned: Edge | None, true: Edge | None) -> str:
+    if learned == true:
+        return "correct"
+    return "reversed" if learned and true else "directed_in_one"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Difference:
-    """Edges are (parent, child) as in the true graph; `extra` ones, as in the learned graph."""
+    """What `diff` returns. DAGs are compared as CPDAGs, and PDAGs as they are.
+
+    Attributes:
+        shd: The structural Hamming distance: on how many pairs the two differ.
+        equivalent: Whether that is 0.
+        correct, missing, extra, reversed, directed_in_one: Lists of edges, each as (parent,
+            child) in the true graph; `extra` ones, as in the learned graph.
+        precision, recall, f1: Of the skeleton.
+        kl, divergence: KL(true || learned) in nats, and the same as an `Estimate`; or None.
+
+    Example:
+        >>> difference = bnlab.diff("[A][B|A][C|B]", "[A][C][B|A:C]")
+        >>> difference.directed_in_one
+        [('A', 'B'), ('C', 'B')]
+    """
 
     learned: DAG
     true: DAG
     learned_marks: Marks
     true_marks: Marks
-    divergence: Estimate | None = None
-    target: Name | None = None
-
-    def _true_edges(self, shared: bool, agreeing: bool) -> list[Edge]:
-        return [
-            edge
-            for edge in sorted(self.true.edges(), key=str)
-            if ((pair := frozenset(edge)) in self.learned_marks) == shared
-            and (self.learned_marks.get(pair, ()) == self.true_marks[pair]) == agreeing
-        ]
-
-    @property
-    def correct(self) -> list[Edge]:
-        return self._true_edges(shared=True, agreeing=True)
-
-    @property
-    def reversed(self) -> list[Edge]:
-        """Wrongly oriented: turned round, or directed in only one of the two CPDAGs."""
-        return self._true_edges(shared=True, agreeing=False)
-
-    @property
-    def missing(self) -> list[Edge]:
-        return self._true_edges(shared=False, agreeing=False)
-
-    @property
-    def extra(self) -> list[Edge]:
-        edges = sorted(self.learned.edges(), key=str)
-        return [edge for edge in edges if frozenset(edge) not in self.true_marks]
-
-    @property
-    def shd(self) -> int:
-        return shd(self.learned_marks, self.true_marks)
+    correct: list[Edge]
+    missing: list[Edge]
+    extra: list[Edge]
+    reversed: list[Edge]
+    directed_in_one: list[Edge]
+    shd: int
+    precision: float
+    recall: float
+    f1: float
+    divergence: Estimate | None
+    target: Name | None
 
     @property
     def equivalent(self) -> bool:
         return self.shd == 0
-
-    @property
-    def precision(self) -> float:
-        """Of the skeleton. A graph without edges has no wrong one."""
-        return 1 - len(self.extra) / max(len(self.learned_marks), 1)
-
-    @property
-    def recall(self) -> float:
-        return 1 - len(self.missing) / max(len(self.true_marks), 1)
 
     @property
     def kl(self) -> float | None:
@@ -93,28 +97,29 @@ class Difference:
     def blanket(self, target: Name) -> tuple[list[Name], list[Name]]:
         """The variables that the learned Markov blanket lacks, and those it has in excess."""
         target = resolve("target", target, self.true)
-        learned, true = (set(dag.get_markov_blanket(target)) for dag in (self.learned, self.true))
+        learned = set(self.learned.get_markov_blanket(target))
+        true = set(self.true.get_markov_blanket(target))
         return sorted(true - learned, key=str), sorted(learned - true, key=str)
 
     def edges(self) -> pd.DataFrame:
-        """Each edge that differs, as it stands in either CPDAG."""
+        """Each edge that differs, as it stands in either graph."""
 
         def written(marks: Marks, edge: Edge) -> str:
-            if (pair := frozenset(edge)) not in marks:
+            if frozenset(edge) not in marks:
                 return ""
-            return "{} -> {}".format(*mark) if (mark := marks[pair]) else "{} -- {}".format(*edge)
+            mark = marks[frozenset(edge)]
+            return "{} -> {}".format(*mark) if mark else "{} -- {}".format(*edge)
 
         rows = [
-            (kind, *edge, written(self.true_marks, edge), written(self.learned_marks, edge))
-            for kind in ("missing", "extra", "reversed")
+            (KINDS[kind], *edge, written(self.true_marks, edge), written(self.learned_marks, edge))
+            for kind in FAULTS
             for edge in getattr(self, kind)
         ]
         return pd.DataFrame(rows, columns=["difference", "from", "to", "true", "learned"])
 
+    @cached_property
     def summary(self) -> dict[str, str]:
-        counts = (
-            f"{len(self.missing)} missing, {len(self.extra)} extra, {len(self.reversed)} reversed"
-        )
+        counts = ", ".join(f"{len(getattr(self, kind))} {KINDS[kind]}" for kind in FAULTS)
         lines = {
             "Markov equivalent": "yes" if self.equivalent else "no",
             "SHD": f"{self.shd} ({counts})",
@@ -128,35 +133,35 @@ class Difference:
             lines[f"Blanket of {self.target}"] = described if lacks or excess else "the same"
         return lines
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """For JSON, which has no infinity: an infinite KL is the text "inf"."""
-        names = ["equivalent", "shd", "missing", "extra", "reversed", "precision", "recall"]
+        names = ["equivalent", "shd", *FAULTS, "precision", "recall", "f1"]
         record = {name: getattr(self, name) for name in names}
         if self.divergence is not None:
-            value, spread, exact = self.divergence
-            finite = math.isfinite(value)
-            record |= {
-                "kl": value if finite else "inf",
-                "kl_se": spread if finite else 0,
-                "kl_exact": exact,
-            }
+            finite = math.isfinite(self.divergence.value)
+            record["kl"] = self.divergence.value if finite else "inf"
+            record["kl_se"] = self.divergence.standard_error if finite else 0
+            record["kl_exact"] = self.divergence.exact
         if self.target is not None:
             record["blanket_missing"], record["blanket_extra"] = self.blanket(self.target)
         return record
 
-    def __repr__(self) -> str:
-        lines = [f"{name}: {value}" for name, value in self.summary().items()]
+    def lines(self) -> list[str]:
+        lines = [f"{name}: {value}" for name, value in self.summary.items()]
         for kind, _, _, true, learned in self.edges().itertuples(index=False):
             both = f"{true}  (learned: {learned})" if true and learned else true or learned
-            lines.append(f"  {kind:<9}{both}")
-        return "\n".join(lines)
+            lines.append(f"  {kind:<8} {both}")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
 
     def _repr_html_(self) -> str:
-        summary = pd.Series(self.summary()).to_frame().to_html(header=False)
+        summary = pd.Series(self.summary).to_frame().to_html(header=False)
         return summary + (self.edges().to_html(index=False) if self.shd else "")
 
 
-def _check_variables(learned: nx.DiGraph, true: nx.DiGraph) -> None:
+def _check_variables(learned: DAG | PDAG, true: DAG | PDAG) -> None:
     only = {
         "first": [name for name in learned if name not in true],
         "second": [name for name in true if name not in learned],
@@ -165,21 +170,56 @@ def _check_variables(learned: nx.DiGraph, true: nx.DiGraph) -> None:
         raise BnlabError(f"The networks have different variables: {'; '.join(parts)}.")
 
 
+def _divergence(learned: DAG | PDAG, true: DAG | PDAG, seed: int) -> Estimate | None:
+    if not (getattr(learned, "cpds", None) and getattr(true, "cpds", None)):
+        return None
+    model = Network.from_pgmpy(learned)
+    truth = Network.from_pgmpy(true)
+    own = {variable.name: variable.states for variable in model.schema}
+    apart = [name for name, states, _ in truth.schema if max(positions(states, own[name])) < 0]
+    if apart:
+        warn([f"No KL divergence: the networks share no state of {listing(apart)}."])
+        return None
+    return Divergence(truth, seed).of(model)
+
+
 def diff(
     learned: Structure, true: Structure, target: Name | None = None, seed: int = 0
 ) -> Difference:
-    """Compare two networks or structures. With tables in both, KL divergence is included."""
-    first, second = as_graph(learned), as_graph(true)
-    nodes = [*second, *first]
-    first = make_dag(nodes, first.edges()) if is_edge_list(learned) else first
-    second = make_dag(nodes, second.edges()) if is_edge_list(true) else second
+    """Compare a learned network or structure with the true one.
+
+    Args:
+        learned: Any structure, as in `fit`. A PDAG is compared as it is.
+        true: Likewise, over the same variables.
+        target: A variable whose Markov blankets are compared too.
+        seed: For the KL divergence, if it has to be sampled.
+
+    Returns:
+        A `Difference`. If both have tables, it includes the KL divergence.
+
+    Example:
+        >>> bnlab.diff("[A][B|A][C|B]", "[C][B|C][A|B]").equivalent
+        True
+    """
+    given = [as_graph(learned), as_graph(true)]
+    names = list(dict.fromkeys([*given[1], *given[0]]))
+    first, second = (completed(g, names) if g.graph.get(EDGES_ONLY) else g for g in given)
     _check_variables(first, second)
-    target = None if target is None else resolve("target", target, second)
-    divergence = None
-    if getattr(first, "cpds", None) and getattr(second, "cpds", None):
-        own, states = first.states, second.states
-        if apart := [name for name in second if max(positions(states[name], own[name])) < 0]:
-            warn(f"No KL divergence: the networks share no state of {listing(apart)}.")
-        else:
-            divergence = Divergence(second, seed).of(first)
-    return Difference(first, second, cpdag_marks(first), cpdag_marks(second), divergence, target)
+    own = marks_of(first)
+    marks = marks_of(second)
+    dags = as_dag(first), as_dag(second)
+    edges: dict[str, list[Edge]] = {kind: [] for kind in KINDS}
+    for edge in sorted(dags[1].edges(), key=str):
+        pair = frozenset(edge)
+        edges[_kind(own[pair], marks[pair]) if pair in own else "missing"].append(edge)
+    edges["extra"] = [e for e in sorted(dags[0].edges(), key=str) if frozenset(e) not in marks]
+    return Difference(
+        learned=dags[0],
+        true=dags[1],
+        learned_marks=own,
+        true_marks=marks,
+        divergence=_divergence(first, second, seed),
+        target=None if target is None else resolve("target", target, second),
+        **edges,
+        **distance(own, marks)._asdict(),
+    )

@@ -1,37 +1,27 @@
-"""The Bayes error: the error of the true network, in the long run. No classifier beats it."""
+"""Errors in the long run: the true network's, which no classifier beats, and a model's excess.
+
+Both are sums over the joint table of the target and the evidence that matters. Where that table is
+too large, they are means over rows of the true posterior, which has less noise than wrong answers.
+"""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from bnlab.core.errors import check_between, check_count
+from bnlab.core.names import Name, resolve_all
+from bnlab.core.network import Network
+from bnlab.core.streams import Stream, random_stream
+from bnlab.core.structure import markov_blanket
 from bnlab.data.sampling import sample_codes
-from bnlab.errors import check_between
-from bnlab.inference.batch import marginal
-from bnlab.inference.planning import number_tables
-from bnlab.inference.posterior import posterior_codes
-from bnlab.loaders.models import Name, unpack
+from bnlab.evaluation.estimate import SAMPLED_ROWS, Estimate
+from bnlab.inference.eliminator import marginal
+from bnlab.inference.posteriors import TIE, most_probable, posterior_codes
 from bnlab.loaders.networks import NetworkLike, as_network
-from bnlab.loaders.spelling import resolve
 
 EXACT_CELLS = 2**22
-SAMPLED_ROWS = 20_000
-
-
-class Estimate(NamedTuple):
-    value: float
-    standard_error: float = 0.0
-    exact: bool = True
-
-    @classmethod
-    def mean_of(cls, values: np.ndarray) -> "Estimate":
-        with np.errstate(invalid="ignore"):  # an infinite mean has no standard error
-            return cls(float(values.mean()), float(values.std() / math.sqrt(len(values))), False)
-
-    def __str__(self) -> str:
-        how = "exact" if self.exact else f"estimated, standard error {self.standard_error:.4f}"
-        return f"{self.value:.4f} ({how})"
+EXACT_ANSWERS = 2**20  # cases of the evidence, times the states of a model's largest variable
 
 
 def _with_hidden(joint: np.ndarray, hide: float) -> np.ndarray:
@@ -42,31 +32,116 @@ def _with_hidden(joint: np.ndarray, hide: float) -> np.ndarray:
     return joint
 
 
+def _regret(true: np.ndarray, choices: np.ndarray) -> np.ndarray:
+    """By row: the best class's weight less the chosen one's. No choice, -1, gets nothing."""
+    chosen = np.where(choices >= 0, true[np.arange(len(true)), choices], 0)
+    regret = true.max(axis=1) - chosen
+    return np.where(regret > 2 * TIE * true.sum(axis=1), regret, 0)
+
+
+def sampled_excess(true: np.ndarray, answers: np.ndarray) -> Estimate:
+    """From the true and a model's probabilities for the same rows."""
+    possible = ~np.isnan(true[:, 0])
+    if not possible.any():
+        return Estimate(math.nan)
+    return Estimate.mean_of(_regret(true[possible], most_probable(answers[possible])))
+
+
+class LongRun:
+    """One target of the true network, when each evidence cell is hidden by chance."""
+
+    def __init__(self, truth: Network, target: Name, hide: float) -> None:
+        self.truth = truth
+        self.target = target
+        self.hide = hide
+        self._joints: dict[tuple[int, ...], np.ndarray | None] = {}
+
+    def _relevant(self, network: Network, seen: Collection[Name]) -> set[int]:
+        """The evidence that can change a network's answer, by its numbers in the truth."""
+        schema = network.schema
+        blanket = markov_blanket(network.parents, schema.number[self.target])
+        names = {schema.names[number] for number in blanket}
+        if self.hide or not names <= set(seen):
+            names = set(seen) - {self.target}
+        return {self.truth.schema.number[name] for name in names}
+
+    def _joint(self, shown: list[int], most_cases: float) -> np.ndarray | None:
+        cards = self.truth.schema.cards
+        if math.prod(cards[v] + bool(self.hide) for v in shown) > most_cases:
+            return None
+        variables = (self.truth.schema.number[self.target], *shown)
+        if variables not in self._joints:
+            joint = marginal(self.truth.factors, variables, EXACT_CELLS)
+            hiding = self.hide and joint is not None
+            self._joints[variables] = _with_hidden(joint, self.hide) if hiding else joint
+        return self._joints[variables]
+
+    def floor(self, seen: Collection[Name], rows: int, seed: int) -> Estimate:
+        """So many `rows` are sampled if it can't be exact."""
+        target = self.truth.schema.number[self.target]
+        shown = sorted(self._relevant(self.truth, seen))
+        joint = self._joint(shown, EXACT_CELLS / self.truth.schema.cards[target])
+        if joint is not None:
+            return Estimate(float((joint.sum(axis=0) - joint.max(axis=0)).sum()))
+        rng = random_stream(seed, Stream.FLOOR)
+        drawn = sample_codes(self.truth, rows, rng)
+        codes = np.full_like(drawn, -1)
+        codes[shown] = np.where(rng.random((len(shown), rows)) < self.hide, -1, drawn[shown])
+        return Estimate.mean_of(1 - posterior_codes(self.truth.factors, target, codes).max(axis=1))
+
+    def exact_excess(
+        self, model: Network, seen: Collection[Name], true_seen: Collection[Name]
+    ) -> Estimate | None:
+        """The model must number the truth's variables and states as the truth does."""
+        shown = self._relevant(self.truth, true_seen) | self._relevant(model, seen)
+        if not all(factor.values.all() for factor in model.factors) and model is not self.truth:
+            shown |= {self.truth.schema.number[name] for name in seen}  # any may rule a row out
+        order = sorted(shown)
+        joint = self._joint(order, EXACT_ANSWERS / max(8, *model.schema.cards))
+        if joint is None:
+            return None
+        true = joint.reshape(len(joint), -1).T
+        cases = np.flatnonzero(true.any(axis=1))
+        codes = model.schema.gaps(len(cases))
+        for variable, own in zip(
+            order, np.unravel_index(cases, (*joint.shape[1:], 1)), strict=False
+        ):
+            if model.schema.names[variable] in seen:
+                codes[variable] = np.where(own < self.truth.schema.cards[variable], own, -1)
+        answers = posterior_codes(model.factors, model.schema.number[self.target], codes)
+        return Estimate(float(_regret(true[cases], most_probable(answers)).sum()))
+
+
 def bayes_error(
     network: NetworkLike,
     target: Name,
-    observe: Iterable[Name] | None = None,
+    observe: Name | Iterable[Name] | None = None,
     hide: float = 0.0,
     seed: int = 0,
+    *,
+    rows: int = SAMPLED_ROWS,
 ) -> Estimate:
-    """The floor when the `observe` variables (all by default) are seen, each hidden by chance."""
+    """The true network's error in the long run: the floor for any classifier.
+
+    Args:
+        network: A pgmpy model, a bundled name or a network file.
+        target: The variable to predict.
+        observe: The variable or variables that are seen. By default, all the others.
+        hide: The chance that each of those is hidden in a row.
+        seed: For the sampled rows.
+        rows: How many to sample, if the joint table is too large to sum.
+
+    Returns:
+        An `Estimate`, with `value`, `standard_error` and `exact`.
+
+    Example:
+        >>> round(bnlab.bayes_error("asia", "smoke", observe="bronc").value, 3)
+        0.35
+    """
     check_between("hide", hide, 0, 1)
-    network = as_network(network)
-    states, tables = unpack(network)
-    target = resolve("target", target, states)
-    seen = set(states if observe is None else (resolve("variable", v, states) for v in observe))
-    if not hide and (blanket := set(network.get_markov_blanket(target))) <= seen:
-        seen = blanket
-    names, cpds = list(states), number_tables(states, tables)
-    shown = [i for i, name in enumerate(names) if name in seen and name != target]
-    variables = [names.index(target), *shown]
-    if math.prod(len(cpds[v].values) + bool(hide) for v in variables) <= EXACT_CELLS:
-        joint = marginal(cpds, variables, EXACT_CELLS)
-        if joint is not None:
-            joint = _with_hidden(joint, hide) if hide else joint
-            return Estimate(float((joint.sum(axis=0) - joint.max(axis=0)).sum()))
-    rng = np.random.default_rng([seed, 2])
-    drawn = sample_codes(states, tables, SAMPLED_ROWS, rng)
-    codes = np.full_like(drawn, -1)
-    codes[shown] = np.where(rng.random((len(shown), SAMPLED_ROWS)) < hide, -1, drawn[shown])
-    return Estimate.mean_of(1 - posterior_codes(cpds, variables[0], codes).max(axis=1))
+    check_count("The seed", seed)
+    check_count("rows", rows, 1)
+    truth = as_network(network)
+    names = truth.schema.names
+    seen = names if observe is None else resolve_all("variable", observe, names)
+    return LongRun(truth, names[truth.schema.find("target", target)], hide).floor(seen, rows, seed)

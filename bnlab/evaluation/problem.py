@@ -1,127 +1,127 @@
-"""The rows that `compare` works on, checked against the true network or structure."""
+"""The rows that a comparison works on, checked against the true network or structure."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from pgmpy.base import DAG
-from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.base import DAG, PDAG
 
-from bnlab.data.codes import Codes, Rules, decode, encode, seeded_order, select
-from bnlab.data.matching import describe, match, match_column
-from bnlab.data.sampling import sample
-from bnlab.errors import BnlabError, listing, warn
-from bnlab.evaluation.difference import Marks, cpdag_marks
+from bnlab.core.errors import BnlabError, listing
+from bnlab.core.names import Name, positions
+from bnlab.core.network import Network
+from bnlab.core.recipe import Recipe, Rules
+from bnlab.core.schema import Schema, Variable
+from bnlab.core.structure import Marks, marks_of
+from bnlab.data.cells import Labels
+from bnlab.data.dataset import Dataset, infer
+from bnlab.data.matching import match, match_column, unseen_text
+from bnlab.data.table import DataLike, Table, as_table
 from bnlab.evaluation.divergence import Divergence
-from bnlab.loaders.models import Name, make_dag, unpack
-from bnlab.loaders.networks import NetworkLike, as_network
-from bnlab.loaders.spelling import positions, resolve
-from bnlab.loaders.structures import Structure, as_graph, is_edge_list
-from bnlab.loaders.tables import DataLike, as_frame
+from bnlab.loaders.structures import EDGES_ONLY, Structure, as_graph, completed
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    data: pd.DataFrame
-    test: pd.DataFrame | None
-    truth: DAG | None
-    network: DiscreteBayesianNetwork | None
-    discretise: Rules
-    seed: int
-    _targets: dict[Name, Codes] = field(default_factory=dict, init=False)
+    table: Table
+    test: Table | None = None
+    truth: DAG | PDAG | None = None
+    network: Network | None = None
+    sampled: bool = False  # the rows are fresh draws, so they can't leak
+    seed: int = 0
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def marks(self) -> Marks | None:
-        return None if self.truth is None else cpdag_marks(self.truth)
+        return None if self.truth is None else marks_of(self.truth)
 
     @cached_property
     def divergence(self) -> Divergence | None:
         return None if self.network is None else Divergence(self.network, self.seed)
 
     @cached_property
-    def _network_codes(self) -> Codes:
-        states = unpack(self.network)[0]
-        names = seeded_order(states, self.seed)
-        matrix, unseen = match(self.data, {name: states[name] for name in names})
-        if unseen:
-            raise BnlabError(f"The data has values that the network lacks: {describe(unseen)}.")
-        return Codes(states, names, matrix)
-
-    def labels(self, target: Name) -> tuple[np.ndarray, list[Any]]:
-        """The target's code in each row of the data, and its classes."""
-        if self.network is not None:
-            codes = self._network_codes
-        else:
-            if target not in self._targets:  # every split asks
-                rules = {name: rule for name, rule in self.discretise.items() if name == target}
-                self._targets[target] = encode(self.data[[target]], target, discretise=rules)
-            codes = self._targets[target]
-        return codes.matrix[codes.number[target]], list(codes.states[target])
-
-    def test_labels(self, target: Name, classes: list[Any]) -> tuple[np.ndarray, list[Any]]:
-        """The same for the given test set, whose new classes are added."""
-        column = select(self.test, [target])[target]
-        codes, unseen = match_column(column, classes)
-        if unseen and (codes >= 0).any():
-            classes = [*classes, *unseen]
-            codes = np.where(codes >= 0, codes, match_column(column, classes)[0])
-        elif unseen:
+    def _in_true_states(self) -> Dataset | None:
+        if self.network is None:
+            return None
+        matched = match(self.table, self.network.schema)
+        if matched.unseen:
             raise BnlabError(
-                f"No {target!r} in the test rows matches: they have {listing(unseen, 5)}, "
-                f"and the training rows have {listing(classes)}."
+                f"The data has values that the network lacks: {unseen_text(matched.unseen)}."
             )
-        return codes, classes
+        schema = Schema(variable._replace(hidden=False) for variable in self.network.schema)
+        return Dataset(schema, matched.codes, groups=self.table.groups)
 
-    def training(self, rows: np.ndarray, target: Name) -> Codes:
+    def classes(self, recipe: Recipe) -> tuple[Labels, list[str]]:
+        """The target's class in each row, and the notes on its reading."""
+        data = self._in_true_states or infer(self.table.select([recipe.target]), recipe)
+        number = data.schema.number[recipe.target]
+        return Labels(data.codes[number], list(data.schema[number].states)), data.notes
+
+    def training_table(self, rows: np.ndarray, target: Name | None, classes: Labels) -> Table:
+        """Without categories that only other rows have."""
+        table = self.table
+        if target is not None:
+            table = replace(table, columns={**table.columns, target: classes})
+        table = table.take(rows)
+        columns = {
+            name: column.keeping(column.counts() > 0) if isinstance(column, Labels) else column
+            for name, column in table.columns.items()
+        }
+        return replace(table, columns=columns)
+
+    def training(self, rows: np.ndarray, recipe: Recipe, classes: Labels) -> Dataset:
         """States and cut points come from the network, or else from these rows alone."""
-        if self.network is not None:
-            return self._network_codes.take(rows)
-        labels, classes = self.labels(target)
-        frame = self.data.take(rows)
-        frame[target] = decode({target: classes}, {target: labels[rows]})[target].array
-        rules = {**self.discretise, target: "states"}
-        required = self.truth or ()
-        return encode(
-            frame, target, discretise=rules, required=required, keep_declared=False, seed=self.seed
+        if self._in_true_states is None:
+            table = self.training_table(rows, recipe.target, classes)
+            rules = {**recipe.discretise, recipe.target: "states"}
+            return infer(table, replace(recipe, discretise=rules), required=self.truth or ())
+        data = self._in_true_states.take(rows)
+        data = replace(data, notes=data.empty_notes())
+        return data.with_gap_states(recipe.target) if recipe.missing == "state" else data
+
+
+def test_classes(test: Table, target: Name, classes: list[Name]) -> Labels:
+    """The class of each given test row. New classes are added."""
+    column = test.select([target]).columns[target]
+    codes, unseen = match_column(column, Variable(target, tuple(classes)))
+    if len(unseen) > 1 and (codes < 0).all():
+        raise BnlabError(
+            f"No {target!r} in the test rows matches: they have {listing(unseen, 5)}, "
+            f"and the training rows have {listing(classes)}."
         )
-
-
-def _true_columns(frame: pd.DataFrame, variables: Iterable[Name]) -> pd.DataFrame:
-    columns = select(frame, variables)
-    used = set(positions(variables, frame.columns.tolist()))
-    if others := [name for i, name in enumerate(frame.columns) if i not in used]:
-        warn(f"Left out {listing(others)}: not in the true network.")
-    return columns
+    if unseen:
+        classes = [*classes, *unseen]
+        codes = np.where(codes >= 0, codes, match_column(column, Variable(target, (*classes,)))[0])
+    if (codes < 0).all():
+        raise BnlabError(f"No test row has a value for the target {target!r}.")
+    return Labels(codes, classes)
 
 
 def make_problem(
-    data: DataLike | None,
+    table: Table,
+    *,
     test: DataLike | None,
-    network: NetworkLike | None,
+    network: Network | None,
     structure: Structure | None,
-    rows: int,
-    discretise: Rules | None,
+    rules: Rules,
     seed: int,
 ) -> Problem:
-    if network is not None and structure is not None:
-        raise BnlabError("Give a true network or a true structure, not both.")
-    if network is None and data is None:
-        raise BnlabError("Give data, or a network to sample.")
-    if network is not None and discretise:
-        raise BnlabError("The true network fixes every column's states: leave out discretise.")
-    truth = network = None if network is None else as_network(network)
-    frame = sample(network, rows, seed) if data is None else as_frame(data, network)
+    truth = None if network is None else network.to_pgmpy()
     if structure is not None:
         truth = as_graph(structure)
-        if is_edge_list(structure):
-            names = {name: resolve("column", name, frame.columns.tolist()) for name in truth}
-            truth = make_dag(frame.columns, [(names[a], names[b]) for a, b in truth.edges()])
+        if truth.graph.get(EDGES_ONLY):
+            truth = completed(truth, table.columns)
+    notes = list(table.notes)
     if truth is not None:
-        frame = _true_columns(frame, truth)
-    rules = {resolve("column", name, frame): rule for name, rule in (discretise or {}).items()}
-    return Problem(
-        frame, None if test is None else as_frame(test, network), truth, network, rules, seed
-    )
+        used = set(positions(truth, list(table.columns)))
+        if others := [name for i, name in enumerate(table.columns) if i not in used]:
+            notes.append(f"Left out {listing(others)}: not in the true network.")
+        table = table.select(truth)
+    test_table = None
+    if test is not None:
+        labels = {
+            name: c for name, c in table.columns.items() if isinstance(c, Labels) and c.states
+        }
+        own = Schema(Variable(name, tuple(each.states)) for name, each in labels.items())
+        test_table = as_table(test, own if network is None else network.schema, rules)
+        notes += test_table.notes
+    return Problem(table, test_table, truth, network, seed=seed, notes=notes)

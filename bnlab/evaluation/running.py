@@ -1,136 +1,239 @@
 """The loop over targets, splits and models, and the rows of the table that come out of it."""
 
+import hashlib
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bnlab.data.matching import Unseen
-from bnlab.errors import BnlabError
-from bnlab.evaluation import checks, significance
+from bnlab.core.errors import BnlabError
+from bnlab.core.names import Name
+from bnlab.core.recipe import Recipe
+from bnlab.core.streams import Stream, random_stream
+from bnlab.data.columns import NOTHING
+from bnlab.data.dataset import Dataset
+from bnlab.data.matching import Unseen, unseen_notes
+from bnlab.data.splits import Split, folds_of, random_split
+from bnlab.evaluation import leaks
 from bnlab.evaluation.bootstrap import Progress
-from bnlab.evaluation.floor import Estimate, bayes_error
-from bnlab.evaluation.metrics import Answers
-from bnlab.evaluation.problem import Problem
-from bnlab.evaluation.result import Key
-from bnlab.evaluation.splits import Split, make_splits
-from bnlab.evaluation.trials import Entrant, Fitted, TestRows, fit_entrant
-from bnlab.learners.scores import Scorer
-from bnlab.loaders.models import Name
+from bnlab.evaluation.estimate import SAMPLED_ROWS, Estimate
+from bnlab.evaluation.flags import result_flags
+from bnlab.evaluation.floor import LongRun, sampled_excess
+from bnlab.evaluation.metrics import Predictions
+from bnlab.evaluation.problem import Problem, test_classes
+from bnlab.evaluation.protocol import TRUE, ModelSpec, Protocol
+from bnlab.evaluation.significance import LEVEL, Design, wilson
+from bnlab.evaluation.trials import Exam, Fitted, evidence_for, fit_model
+
+LEAST_FLOOR_ROWS = 200
+Row = dict[str, object]
+Cache = dict[tuple[str, Name | None, bytes], Fitted]  # by label, own target and training rows
+
+
+class Attempt(NamedTuple):
+    """One model on one split."""
+
+    fitted: Fitted
+    measures: dict[str, float]
+    probabilities: np.ndarray
 
 
 @dataclass
-class Run:
-    """The settings of one comparison, and its results as they come in."""
+class Outcome:
+    """All that a comparison found for one target, or without one."""
 
-    problem: Problem
-    entrants: list[Entrant]
-    settings: dict[str, Any]
-    fitted: dict[Any, Fitted]
-    progress: Progress | None
-    steps: int = 0
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    target: Name | None
+    splits: list[Split]
+    training: Dataset  # of the first split
+    rows: list[Row] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    floors: dict[Name, Estimate] = field(default_factory=dict)
-    models: dict[Key, Any] = field(default_factory=dict)
-    answers: dict[Key, Answers] = field(default_factory=dict)
-    unseen: Unseen = field(default_factory=dict)
+    floor: Estimate | None = None
+    first: dict[str, Fitted] = field(default_factory=dict)  # as fitted on the first split
+    answers: dict[str, Predictions] = field(default_factory=dict)
 
-    def split(self, target: Name) -> tuple[list[Split], np.ndarray, list[Any]]:
-        """The splits, the labels that their test rows index, and the classes."""
-        problem, settings = self.problem, self.settings
-        labels, classes = problem.labels(target)
-        lacking = int((labels < 0).sum())
-        if problem.test is None:
-            splits = make_splits(
-                labels, *(settings[k] for k in ("folds", "test_size", "repeats", "seed"))
-            )
-        else:
-            train = np.arange(len(labels))
-            labels, classes = problem.test_labels(target, classes)
-            splits = [Split(train, np.flatnonzero(labels >= 0))]
-            lacking = lacking + (labels < 0).sum()
-            if not len(splits[0].test):
-                raise BnlabError(f"No test row has a value for the target {target!r}.")
-        if lacking:
-            self.notes.append(f"{lacking} row(s) have no {target!r}, and are not tested on.")
-        return splits, labels, classes
 
-    def ask(
-        self, target: Name, classes: list[Any], number: int, split: Split
-    ) -> Iterable[tuple[str, Fitted, np.ndarray]]:
-        """Each model, and its probabilities for the split's test rows."""
-        problem, settings = self.problem, self.settings
-        codes = problem.training(split.train, target)
-        if settings["missing"] == "state":
-            codes = codes.with_missing_state(target)
-        scorer = Scorer(codes.counter)
-        source = problem.data if problem.test is None else problem.test
-        seeds, strict = [settings["seed"], 4, number], problem.test is not None
-        test = TestRows(source.take(split.test), problem.data, settings["hide"], seeds, strict)
-        for entrant in self.entrants:
-            # Targets that train on the same codes share the models that need no target.
-            key = entrant.label, codes.fingerprint, (target,) * entrant.needs_target
-            if key not in self.fitted:
-                self.fitted[key] = fit_entrant(
-                    entrant, problem, codes, scorer, target, settings["smoothing"]
-                )
-            (network, measures), start = self.fitted[key], time.perf_counter()
-            answer = test.ask(network, target, classes, settings["observe"], settings["engine"])
-            seconds = measures["seconds"] + time.perf_counter() - start
-            yield entrant.label, Fitted(network, {**measures, "seconds": seconds}), answer
-        self.unseen.update({name: v for name, v in test.unseen.items() if name != target})
+class Run:
+    """One target's part of a comparison."""
 
-    def evaluate(self, target: Name) -> list[Split]:
-        splits, labels, classes = self.split(target)
-        fits, probabilities = defaultdict(list), defaultdict(list)
-        for number, split in enumerate(splits):
-            for label, fitted, answer in self.ask(target, classes, number, split):
-                fits[label].append(fitted)
-                probabilities[label].append(answer)
-                self.steps += 1
-                if self.progress:
-                    total = len(splits) * len(self.entrants) * len(self.settings["target"])
-                    self.progress(self.steps, total)
-        actual = np.concatenate([labels[s.test] for s in splits])
-        sizes = [len(s.test) for s in splits]
-        answers = {
-            m: Answers(classes, actual, np.concatenate(p), sizes) for m, p in probabilities.items()
-        }
-        self.summarise(target, splits, fits, answers)
-        return splits
-
-    def summarise(
-        self,
-        target: Name,
-        splits: list[Split],
-        fits: dict[str, list[Fitted]],
-        answers: dict[str, Answers],
+    def __init__(
+        self, problem: Problem, protocol: Protocol, target: Name | None, cache: Cache
     ) -> None:
-        settings, floor, shared = self.settings, None, {"target": target}
-        if "true" in answers:
-            seen = None if isinstance(settings["observe"], str) else settings["observe"]
-            floor = bayes_error(
-                self.problem.network, target, seen, settings["hide"], settings["seed"]
+        self.problem = problem
+        self.protocol = protocol
+        self.target = target
+        self.cache = cache
+        self.recipe: Recipe = replace(protocol.recipe, target=target)
+        self.source = problem.table if problem.test is None else problem.test
+        self.notes: list[str] = []
+        self.classes = self.actual = NOTHING  # of the table's rows, and of the source's
+        self.long_run = None
+        if target is not None:
+            self.classes, notes = problem.classes(self.recipe)
+            self.notes += notes
+            self.actual = self.classes
+            if problem.test is not None:
+                self.actual = test_classes(problem.test, target, self.classes.states)
+            if problem.network is not None:
+                self.long_run = LongRun(problem.network, target, protocol.hide)
+        self.attempts: dict[str, list[Attempt]] = defaultdict(list)
+        self.failures: dict[str, Exception] = {}
+        self.unseen: Unseen = {}
+        self.tallies: list[pd.DataFrame] = []
+        self.leaks: list[str] = []
+
+    def _splits(self) -> list[Split]:
+        protocol = self.protocol
+        labels = self.actual.codes
+        lacking = np.count_nonzero(labels < 0)
+        if self.problem.test is not None:
+            lacking += np.count_nonzero(self.classes.codes < 0)
+        if lacking:
+            self.notes.append(f"{lacking} row(s) have no {self.target!r}, and are not tested on.")
+        rng = random_stream(self.recipe.seed, Stream.SPLITS)
+        groups = self.problem.table.groups
+        repeats = range(protocol.repeats)
+        if protocol.folds is not None:
+            return [
+                split for _ in repeats for split in folds_of(labels, protocol.folds, groups, rng)
+            ]
+        if protocol.test_size is not None:
+            return [random_split(labels, protocol.test_size, groups, rng) for _ in repeats]
+        return [Split(np.arange(len(self.problem.table)), np.flatnonzero(labels >= 0))]
+
+    def _excess(self, fitted: Fitted, exam: Exam, answers: np.ndarray) -> dict[str, float]:
+        """The truth sees what it does in its own row of the table, and all that the model sees."""
+        if self.long_run is None:
+            return {}
+        truth = self.long_run.truth
+        seen = evidence_for(fitted.network, self.target, self.protocol.observe)
+        true_seen = seen | evidence_for(truth, self.target, self.protocol.observe)
+        excess = None
+        if exam.complete(truth.schema, true_seen):
+            excess = self.long_run.exact_excess(fitted.network, seen, true_seen)
+        if excess is None:
+            true = exam.ask(truth, self.target, self.actual.states, true_seen)
+            excess = sampled_excess(true, answers)
+        return {"excess_error": excess.value, "excess_error_se": excess.standard_error}
+
+    def _attempt(self, spec: ModelSpec, data: Dataset, digest: bytes, exam: Exam) -> Attempt:
+        # Targets that train on the same codes share the models that need no target.
+        key = spec.label, self.target if spec.needs_target else None, digest
+        if key not in self.cache:
+            self.cache[key] = fit_model(spec, self.problem, data, self.recipe)
+        fitted = self.cache[key]
+        if self.target is None:
+            return Attempt(fitted, fitted.measures, np.empty(0))
+        start = time.perf_counter()
+        seen = evidence_for(fitted.network, self.target, self.protocol.observe)
+        answers = exam.ask(fitted.network, self.target, self.actual.states, seen)
+        seconds = fitted.measures["seconds"] + time.perf_counter() - start
+        measures = {**fitted.measures, "seconds": seconds, **self._excess(fitted, exam, answers)}
+        return Attempt(fitted, measures, answers)
+
+    def _look_for_leaks(self, split: Split, data: Dataset, exam: Exam, first: bool) -> None:
+        matched = exam.matched(data.schema)
+        target = data.schema.number[self.target]
+        if self.problem.network is None:  # a true network may well have such a column
+            seen = self.protocol.observe
+            shown = [isinstance(seen, str) or name in seen for name in data.schema.names]
+            codes = np.where(np.array(shown)[:, None], matched.codes, -1)
+            self.tallies.append(leaks.lone_mistakes(data, target, codes, matched.codes[target]))
+        if first:
+            names = [data.schema.names[number] for number in sorted(matched.columns)]
+            self.leaks += leaks.repeats(
+                self.problem.table.take(split.train), exam.rows, data, names
             )
-            self.floors[target] = floor
-            shared |= {"bayes_error": floor.value, "bayes_error_se": floor.standard_error}
-        rows, overlap = significance.effective_rows(splits), significance.overlap(splits)
-        tests = significance.against_best(
-            {m: each.mistakes for m, each in answers.items()}, overlap
-        )
-        for model, each in answers.items():
-            row = {**shared, "model": model, **each.summary(), **tests[model]}
-            row["error_low"], row["error_high"] = significance.wilson(row["error"], rows)
-            for name in fits[model][0].measures:
-                row[name] = sum(fit.measures[name] for fit in fits[model]) / len(splits)
-            self.rows.append(row)
-            self.models[target, model], self.answers[target, model] = fits[model][0].network, each
-            if picked := fits[model][0].network.graph.get("picked"):
-                where = " on the first split" * (len(splits) > 1)
-                self.notes.append(f"For {target}, {model} picked{where}: {picked}.")
-        self.flags += [f"{target}: {flag}" for flag in checks.check(answers, floor, rows, overlap)]
+
+    def outcome(self, progress: Progress | None = None) -> Outcome:
+        splits = self._splits()
+        models = self.protocol.models
+        for number, split in enumerate(splits):
+            data = self.problem.training(split.train, self.recipe, self.classes)
+            if number == 0:
+                outcome = Outcome(self.target, splits, data)
+            self.notes += data.notes
+            exam = Exam(self.source.take(split.test), self.problem, self.protocol, number)
+            if self.target is not None and self.problem.test is not None:
+                exam.check(data.schema, self.target)
+            if self.target is not None and not self.problem.sampled:
+                self._look_for_leaks(split, data, exam, first=number == 0)
+            digest = hashlib.sha256(ascii(data.schema.variables).encode() + data.codes.tobytes())
+            for place, spec in enumerate(models):
+                try:
+                    if spec.label not in self.failures:
+                        attempt = self._attempt(spec, data, digest.digest(), exam)
+                        self.attempts[spec.label].append(attempt)
+                except Exception as error:  # whatever it is, the other models go on
+                    self.failures[spec.label] = error
+                    self.attempts.pop(spec.label, None)
+                if progress:
+                    progress(number * len(models) + place + 1, len(splits) * len(models))
+            if not self.attempts:
+                raise next(iter(self.failures.values()))
+            self.unseen.update(exam.unseen)
+        self._summarise(outcome)
+        return outcome
+
+    def _summarise(self, outcome: Outcome) -> None:
+        self.unseen.pop(self.target, None)
+        outcome.notes = self.notes + unseen_notes(self.unseen)
+        for_target = "" if self.target is None else f"For {self.target}, "
+        for label, error in self.failures.items():
+            outcome.notes.append(f"{for_target}{label} is left out. {failure_text(error)}")
+        for label, attempts in self.attempts.items():
+            outcome.first[label] = attempts[0].fitted
+            outcome.rows.append({"target": self.target, "model": label, **self._means(attempts)})
+            if (choice := attempts[0].fitted.network.recipe.choice) and label != TRUE:
+                where = " on the first split" if len(attempts) > 1 else ""
+                outcome.notes.append(f"{for_target}{label} picked{where}: {choice}.")
+        if self.target is not None:
+            self._judge_answers(outcome)
+
+    def _means(self, attempts: list[Attempt]) -> dict[str, float]:
+        """A measure that some split lacks is NaN."""
+        table = [attempt.measures for attempt in attempts]
+        means = {
+            name: sum(row.get(name, np.nan) for row in table) / len(table) for name in table[0]
+        }
+        if "excess_error_se" in means:  # only folds have separate test rows for certain
+            means["excess_error_se"] /= math.sqrt(self.protocol.folds or 1)
+        return means
+
+    def _judge_answers(self, outcome: Outcome) -> None:
+        tested = np.concatenate([split.test for split in outcome.splits])
+        groups = self.source.groups
+        design = Design.of(outcome.splits, groups)
+        for label, attempts in self.attempts.items():
+            outcome.answers[label] = Predictions(
+                classes=self.actual.states,
+                rows=self.source.index[tested],
+                actual=self.actual.codes[tested],
+                probabilities=np.concatenate([attempt.probabilities for attempt in attempts]),
+            )
+        if self.long_run is not None and TRUE in self.attempts:
+            observe = self.protocol.observe
+            seen = self.long_run.truth.schema.names if isinstance(observe, str) else observe
+            rows = min(SAMPLED_ROWS, max(LEAST_FLOOR_ROWS, len(tested)))
+            outcome.floor = self.long_run.floor(seen, rows, self.recipe.seed)
+        p_values = design.against_best({m: each.mistakes for m, each in outcome.answers.items()})
+        for row, (label, answers) in zip(outcome.rows, outcome.answers.items(), strict=True):
+            row.update(answers.summary(), p_value=p_values[label], worse=p_values[label] < LEVEL)
+            interval = wilson(answers.mistakes.mean(), design.effective_rows(answers.mistakes))
+            row["error_low"], row["error_high"] = interval
+            if outcome.floor is not None:
+                row["bayes_error"], row["bayes_error_se"], _ = outcome.floor
+        if self.tallies:
+            self.leaks += leaks.giveaways(self.tallies, len(tested))
+        outcome.leaks = [f"{self.target}: {leak}" for leak in self.leaks]
+        flags = result_flags(outcome.answers, outcome.floor, design)
+        outcome.flags = [f"{self.target}: {flag}" for flag in flags]
+
+
+def failure_text(error: BaseException) -> str:
+    return str(error) if isinstance(error, BnlabError) else f"{type(error).__name__}: {error}"

@@ -1,31 +1,72 @@
 """Intervals and tests for error rates.
 
-Splits that share rows are not independent. Nadeau and Bengio (2003) put the variance of a mean
-over J such splits at (1/J + test rows / training rows) times that of one split. Both the interval
-and the t-test use that factor.
+Two models are compared by McNemar's exact test on the rows where one alone is wrong. A row that is
+tested several times, or a group of rows, is one unit: its differences are summed, and the counts
+are scaled so that their variance is that of flipping each unit's sign.
+
+Splits that share rows are not independent. For the interval, Nadeau and Bengio (2003) put the
+variance of a mean over J splits at (1/J + test rows / training rows) times that of one split. As a
+test that has little power, so the test allows for shared training rows by `SHARED_TRAINING`.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from bnlab.evaluation.splits import Split
+from bnlab.data.splits import Split
 
 LEVEL = 0.05
-Mistakes = Sequence[np.ndarray]  # for each split, whether each test row was wrong
+SHARED_TRAINING = 1.3  # scripts/false_alarms.py measures what this lets through
 
 
-def overlap(splits: Sequence[Split]) -> float:
-    return sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
+class Design(NamedTuple):
+    """How the test rows, end to end, depend on each other."""
 
+    units: np.ndarray  # each one's group, or else its place in the table
+    inflation: float = 1.0  # of the test's variance
+    share: float = 1.0  # of the test rows, that many independent ones would tell as much
+    grouped: bool = False
 
-def effective_rows(splits: Sequence[Split]) -> float:
-    """The number of independent test rows that would tell as much."""
-    size = sum(len(split.test) for split in splits) / len(splits)
-    return size / min(1, 1 / len(splits) + overlap(splits))
+    @classmethod
+    def of(cls, splits: Sequence[Split], groups: np.ndarray | None) -> "Design":
+        rows = np.concatenate([split.test for split in splits])
+        overlap = len(rows) / sum(len(split.train) for split in splits)
+        return cls(
+            units=rows if groups is None else groups[rows],
+            inflation=SHARED_TRAINING if len(splits) > 1 else 1.0,
+            share=1 / len(splits) / min(1, 1 / len(splits) + overlap),
+            grouped=groups is not None,
+        )
+
+    def effective_rows(self, mistakes: np.ndarray) -> float:
+        rows = len(mistakes) * self.share
+        if not self.grouped:
+            return rows
+        spread = (np.bincount(self.units, mistakes - mistakes.mean()) ** 2).sum()
+        if not spread:
+            return min(rows, len(np.unique(self.units)))
+        return min(rows, len(mistakes) ** 2 * mistakes.var() / spread)
+
+    def p_value(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Two-sided, from whether each test row was wrong under each of two models."""
+        differences = np.bincount(self.units, first.astype(float) - second)
+        if not differences.any():
+            return 1.0
+        total = abs(differences).sum()
+        scale = self.inflation * (differences**2).sum() / total
+        fewer = (total - abs(differences.sum())) / 2
+        return min(1.0, 2 * float(special.betainc((total - fewer) / scale, fewer / scale + 1, 0.5)))
+
+    def against_best(self, mistakes: Mapping[str, np.ndarray]) -> dict[str, float]:
+        """Any of the others could have been the best, so Bonferroni's correction counts them."""
+        best = min(mistakes.values(), key=np.count_nonzero)
+        others = max(1, len(mistakes) - 1)
+        return {
+            model: min(1.0, others * self.p_value(own, best)) for model, own in mistakes.items()
+        }
 
 
 def wilson(error: float, rows: float) -> tuple[float, float]:
@@ -34,21 +75,3 @@ def wilson(error: float, rows: float) -> tuple[float, float]:
     centre = (error * rows + z**2 / 2) / (rows + z**2)
     half = z * math.sqrt(rows * error * (1 - error) + z**2 / 4) / (rows + z**2)
     return max(0.0, min(error, centre - half)), min(1.0, max(error, centre + half))
-
-
-def p_value(first: Mistakes, second: Mistakes, overlap: float) -> float:
-    """Two-sided: McNemar's exact test on one split, the corrected resampled t-test on several."""
-    differences = np.array([a.mean() - b.mean() for a, b in zip(first, second, strict=True)])
-    if np.ptp(differences) < 1e-12:  # one split, or no variance for a t-test
-        only = int((first[0] & ~second[0]).sum()), int((second[0] & ~first[0]).sum())
-        return min(1.0, 2 * float(special.bdtr(min(only), sum(only), 0.5)))
-    variance = (1 / len(differences) + overlap) * differences.var(ddof=1)
-    t = abs(differences.mean()) / math.sqrt(variance)
-    return 2 * float(special.stdtr(len(differences) - 1, -t))
-
-
-def against_best(mistakes: Mapping[str, Mistakes], overlap: float) -> dict[str, dict[str, Any]]:
-    """Each model's p-value against the one with the fewest mistakes, and whether it is worse."""
-    best = min(mistakes.values(), key=lambda each: sum(split.sum() for split in each))
-    values = {model: p_value(each, best, overlap) for model, each in mistakes.items()}
-    return {model: {"p_value": p, "worse": p < LEVEL} for model, p in values.items()}

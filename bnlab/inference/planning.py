@@ -1,100 +1,216 @@
-"""Which tables a query needs, and in which order to sum out their variables."""
+"""Which tables some rows need, and how they meet.
 
-import heapq
+Indexing a table by its observed variables leaves one over its hidden variables and the rows. A
+variable that only some rows show is summed out with an indicator table. Where that makes tables
+large, rows are split by what they show, and each group gets its own plan.
+"""
+
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from bnlab import limits
-from bnlab.loaders.models import Name, States, Table
+from bnlab.core import limits
+from bnlab.core.network import Factor
+from bnlab.core.structure import Family
+from bnlab.inference.ordering import Bucket, improved_order, quick_order, total_cells
+
+STEP_CELLS = 12_000  # planning and starting one step take as long as so many cells
+INDICATOR = -1
 
 
-class Factor(NamedTuple):
-    """A table with one axis per variable. In a CPD the variable comes first, then its parents."""
-
-    variables: tuple[int, ...]
-    values: np.ndarray
-
-
-class Bucket(NamedTuple):
-    """One step of elimination: the table over `variable` and `neighbours` has `cells` cells."""
-
-    variable: int
-    neighbours: set[int]
-    cells: int
+class Need(Enum):
+    POSTERIOR = auto()  # of the kept variables: positive tables that can't reach them are dropped
+    EVIDENCE = auto()  # its probability: variables without evidence below them sum to one
+    EVERYTHING = auto()
 
 
-def number_tables(states: States, tables: dict[Name, Table]) -> list[Factor]:
-    number = {name: i for i, name in enumerate(states)}
-    return [
-        Factor(tuple(map(number.__getitem__, tables[n].family)), tables[n].values) for n in states
-    ]
+class Term(NamedTuple):
+    """A factor, or a variable's indicator, as its step uses it."""
+
+    factor: int
+    axes: list[int]  # of the factor: the free variables in the step's order, then the given ones
+    given: list[int]
+    shape: list[int]  # on the step's axes
+    padded: bool  # its own variable is given, and the code -1 picks one more slot, of ones
 
 
-def ancestors(cpds: Sequence[Factor], variables: Iterable[int]) -> list[int]:
-    """The variables and their ancestors. Any other variable sums to one."""
+class Step(NamedTuple):
+    """Multiply the terms and the earlier steps' messages, and sum out the first of `scope`."""
+
+    scope: list[int]
+    terms: list[Term]
+    parent: int  # the step that gets the message
+    shape: list[int]  # of the message, on that step's axes
+
+
+class Plan(NamedTuple):
+    rows: np.ndarray
+    codes: np.ndarray  # of those rows
+    steps: list[Step]  # the last one sums nothing out: its scope is the kept variables
+    cells: int  # in all steps' tables, for one row
+
+    @property
+    def cost(self) -> int:
+        return self.cells * len(self.rows) + STEP_CELLS * len(self.steps)
+
+
+def ancestors(factors: Sequence[Factor], variables: Iterable[int]) -> list[int]:
+    """The variables and their ancestors."""
     found = set(variables)
     todo = list(found)
     while todo:
-        for parent in cpds[todo.pop()].variables[1:]:
+        for parent in factors[todo.pop()].family:
             if parent not in found:
                 found.add(parent)
                 todo.append(parent)
     return sorted(found)
 
 
-def connected(factors: Sequence[Factor], hidden: Collection[int], start: set[int]) -> list[Factor]:
-    """The factors that those at the places `start` reach through hidden variables."""
+def connected(families: dict[int, Family], hidden: Collection[int], start: set[int]) -> list[int]:
+    """The families that those in `start` reach through hidden variables."""
     touching: dict[int, list[int]] = {}
-    for place, factor in enumerate(factors):
-        for variable in factor.variables:
+    for child, family in families.items():
+        for variable in family:
             if variable in hidden:
-                touching.setdefault(variable, []).append(place)
-    found, todo = set(start), list(start)
+                touching.setdefault(variable, []).append(child)
+    found = set(start)
+    todo = list(start)
     while todo:
-        for variable in factors[todo.pop()].variables:
-            new = [place for place in touching.pop(variable, ()) if place not in found]
-            found.update(new)
-            todo += new
-    return [factors[place] for place in sorted(found)]
+        for variable in families[todo.pop()]:
+            for child in touching.pop(variable, ()):
+                if child not in found:
+                    found.add(child)
+                    todo.append(child)
+    return sorted(found)
 
 
-def plan(
-    scopes: Iterable[Collection[int]], cards: Sequence[int], keep: Collection[int]
-) -> list[Bucket]:
-    """A greedy elimination order: next is the variable whose removal leaves the smallest table."""
-    graph: dict[int, set[int]] = {}
-    for scope in scopes:
-        for variable in scope:
-            graph.setdefault(variable, set()).update(scope)
-    size = {}
-    for variable, neighbours in graph.items():
-        neighbours.discard(variable)
-        if variable not in keep:
-            size[variable] = math.prod([cards[n] for n in neighbours])
-    queue = [(cells, variable) for variable, cells in size.items()]
-    heapq.heapify(queue)
-    buckets = []
-    while queue:
-        cells, variable = heapq.heappop(queue)
-        if size.get(variable) != cells:
-            continue
-        del size[variable]
-        neighbours = graph.pop(variable)
-        buckets.append(Bucket(variable, neighbours, cells * cards[variable]))
-        for other in neighbours:
-            if other in size:
-                graph[other].discard(variable)
-                new = neighbours - graph[other] - {other}
-                graph[other] |= new
-                size[other] = size[other] // cards[variable] * math.prod([cards[n] for n in new])
-                heapq.heappush(queue, (size[other], other))
-    return buckets
+def check_size(cells: int, engine: str = "batch", limit: int | None = None) -> None:
+    what = f"The query is too large for the {engine} engine. Table cells"
+    remedy = "Observe more variables, or use a sparser network."
+    if limit is not None:
+        remedy = "Use the batch engine."
+    limits.check(what, cells, limit or limits.FACTOR_CELLS, remedy)
 
 
-def check_size(engine: str, cells: int, remedy: str, limit: int = limits.FACTOR_CELLS) -> None:
-    limits.check(
-        f"The query is too large for the {engine} engine. Table cells", cells, limit, remedy
-    )
+class Sketch(NamedTuple):
+    """Enough of a plan to know its cost."""
+
+    free: dict[int, list[int]]  # the hidden variables of each factor that is needed
+    partial: set[int]  # the variables that some of the rows show, and others don't
+    buckets: list[Bucket]
+
+    def burdens(self, cards: Sequence[int]) -> dict[int, int]:
+        """For each partial variable, the cells saved in a row that is known to show it."""
+        burden: dict[int, int] = {}
+        for variable, neighbours, cells in self.buckets:
+            for each in self.partial.intersection((variable, *neighbours)):
+                burden[each] = burden.get(each, 0) + cells - cells // cards[each]
+        return burden
+
+
+class Planner:
+    """Plans depend on the graph, and on which tables have zeros, but not on the numbers."""
+
+    def __init__(
+        self,
+        factors: Sequence[Factor],
+        need: Need,
+        keep: Sequence[int] = (),
+        only: Collection[int] | None = None,
+    ) -> None:
+        """`keep` are not summed out. With `only`, the other factors are known not to matter."""
+        self.factors = factors
+        self.need = need
+        self.keep = list(keep)
+        self.only = only
+        self.cards = [len(factor.values) for factor in factors]
+        self.anchors: set[int] = set()
+        if need is Need.POSTERIOR:
+            # Tables with zeros stay even if far away: they can make a row impossible.
+            for child, (family, values) in enumerate(factors):
+                if not set(keep).isdisjoint(family) or np.count_nonzero(values) < values.size:
+                    self.anchors.add(child)
+
+    def sketch(self, codes: np.ndarray) -> Sketch:
+        seen = set(np.flatnonzero(codes.max(axis=1) >= 0).tolist())
+        gaps = set(np.flatnonzero(codes.min(axis=1) < 0).tolist())
+        needed: Iterable[int] = range(len(self.factors))
+        if self.need is not Need.EVERYTHING:
+            needed = ancestors(self.factors, [*seen, *self.keep])
+        if self.only is not None:
+            needed = [child for child in needed if child in self.only]
+        families = {child: self.factors[child].family for child in needed}
+        hidden = gaps
+        if self.need is not Need.EVERYTHING:
+            # A variable without children needs no elimination: where it is missing, it is ones.
+            hidden = gaps & {parent for family in families.values() for parent in family[1:]}
+        hidden = hidden.union(self.keep)
+        if self.need is Need.POSTERIOR:
+            needed = connected(families, hidden, self.anchors & families.keys())
+        free = {child: [v for v in families[child] if v in hidden] for child in needed}
+        return Sketch(free, seen & gaps, quick_order(free.values(), self.cards, self.keep))
+
+    def plans(self, codes: np.ndarray) -> Iterator[Plan]:
+        groups = [np.arange(codes.shape[1])] if codes.shape[1] else []
+        while groups:
+            rows = groups.pop()
+            own = codes if len(rows) == codes.shape[1] else codes.take(rows, axis=1)
+            sketch = self.sketch(own)
+            if parts := self._split(sketch, own):
+                groups += [rows[part] for part in parts]
+            else:
+                yield self.plan(sketch, own, rows)
+
+    def _split(self, sketch: Sketch, codes: np.ndarray) -> list[np.ndarray]:
+        """Groups of the rows, if answering them apart is worth the planning."""
+        burden = sketch.burdens(self.cards)
+        if not any(burden.values()):
+            return []
+        rows = codes.shape[1]
+        cells = total_cells(sketch.buckets)
+        overhead = STEP_CELLS * (len(sketch.buckets) + len(sketch.free))
+        shown = codes[list(burden)] >= 0
+        if cells > overhead * rows**2:  # halving would go on down to single rows
+            patterns = np.unique(shown, axis=1, return_inverse=True)[1].ravel()
+            order = patterns.argsort(kind="stable")
+            return np.split(order, np.flatnonzero(np.diff(patterns[order])) + 1)
+        part = shown.all(axis=0)
+        if part.mean() <= 0.25 or int(part.sum()) * cells <= overhead:
+            costliest = max(sorted(burden), key=burden.__getitem__)
+            part = codes[costliest] >= 0
+            too_large = max(bucket.cells for bucket in sketch.buckets) > limits.FACTOR_CELLS
+            if not too_large and burden[costliest] * int(part.sum()) <= overhead:
+                return []
+        return [np.flatnonzero(part), np.flatnonzero(~part)]
+
+    def plan(self, sketch: Sketch, codes: np.ndarray, rows: np.ndarray) -> Plan:
+        cards = self.cards
+        buckets = improved_order(sketch.buckets, sketch.free.values(), cards, self.keep, len(rows))
+        kept_cells = math.prod([cards[v] for v in self.keep])
+        check_size(max([kept_cells, *(bucket.cells for bucket in buckets)]))
+        rank = {v: i for i, v in enumerate([*(bucket.variable for bucket in buckets), *self.keep])}
+        by_rank = rank.__getitem__
+        scopes = [[b.variable, *sorted(b.neighbours, key=by_rank)] for b in buckets] + [self.keep]
+        last = len(buckets)
+
+        def place(variables: list[int]) -> tuple[int, list[int]]:
+            """The first step that needs a table over these, and its shape on that step's axes."""
+            step = min(rank[variables[0]], last) if variables else last
+            return step, [cards[v] if v in variables else 1 for v in scopes[step]] + [-1]
+
+        steps = [Step(scope, [], *place(scope[1:])) for scope in scopes]
+        for child, free in sketch.free.items():
+            family = self.factors[child].family
+            free = sorted(free, key=by_rank)
+            given = [v for v in family if v not in rank]
+            axes = [family.index(v) for v in free + given]
+            step, shape = place(free)
+            partial = child in sketch.partial
+            steps[step].terms.append(Term(child, axes, given, shape, partial and child in given))
+            if partial and child in rank:
+                step, shape = place([child])
+                steps[step].terms.append(Term(INDICATOR, [1, 0], [child], shape, True))
+        return Plan(rows, codes, steps, total_cells(buckets) + kept_cells)

@@ -1,138 +1,173 @@
-"""The `auto` learner: choose a classifier by cross-validation inside the training rows.
+"""`auto` and `latent-class`: choose a classifier by cross-validation inside the training rows.
 
-The candidates run from simple to complex: more parents per feature, tuned cells on top of weighted
-tables (see `tuning`), and gaps taken as a state. The first whose held-out log-loss is within one
-standard error of the best is picked.
+The candidates are k-dependence networks with ever more parents, and the latent-class network.
+Naive Bayes is not among them: it may classify well, but is wrong about any two features together.
 """
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from pgmpy.base import DAG
 
-from bnlab.data.codes import Codes
-from bnlab.data.counting import Counter
-from bnlab.learners.information import information, target_information
-from bnlab.learners.scores import Family
-from bnlab.learners.softmax import one_thread
-from bnlab.learners.trees import spanning_tree
-from bnlab.learners.tuning import Design, Picks, Tuning, sample_rows
+from bnlab.core.network import Factor
+from bnlab.core.recipe import Choice, Recipe
+from bnlab.core.streams import Stream, random_stream
+from bnlab.core.structure import Blueprint, Parents
+from bnlab.data.dataset import Dataset
+from bnlab.data.splits import Split, folds_of
+from bnlab.inference.posteriors import posterior_codes
+from bnlab.learners.information import degrees_of_freedom, information, relevance
+from bnlab.learners.latent import Trial, latent_blueprint, latent_trials, losses_of
+from bnlab.learners.scores import SEARCH_CELLS
+from bnlab.learners.smoothing import Smoothing
+from bnlab.learners.trees import filled_by_tree, spanning_tree
 
-PARENTS = (0, 1, 2, 3, 5)  # besides the target
-RIDGES = (8.0, 1.0, 0.125)
-FAMILY_CELLS = 100_000
+PARENTS = (1, 2, 3, 5)  # besides the target
 NETWORK_CELLS = 1_000_000  # beyond those of naive Bayes
 LINKED_FEATURES = 200  # only the most informative features get further parents
 VALIDATION_ROWS = 1_500  # folds are added until so many rows have been held out
-SELECTION_ROWS = 12_000
+SELECTION_ROWS = 20_000
 FOLDS = 5
-PERFECT = 0.001  # a log-loss that is not worth improving
-
-Splits = list[tuple[np.ndarray, np.ndarray]]
+MOST_SLACK = 0.01  # of loss, that a simpler candidate may have over the best
 
 
-class Trial(NamedTuple):
-    picks: Picks
-    losses: np.ndarray  # of each held-out row
+class Dependences:
+    """k-dependence networks whose families form a junction tree, so that inference stays cheap."""
+
+    def __init__(self, data: Dataset, target: int, seed: int) -> None:
+        self.target = target
+        free = degrees_of_freedom(data.counter)
+        ranked = np.argsort(-relevance(data.counter, target), kind="stable").tolist()
+        self.features = [v for v in ranked if v != target and free[v] > 0]
+        self.linked = self.features[:LINKED_FEATURES]
+        self.data = data
+        narrow = filled_by_tree(data.select([*self.linked, target]), len(self.linked), seed)
+        self.codes = data.codes.copy()
+        self.codes[self.linked] = narrow.codes[:-1]
+        chance = np.outer(free[self.linked], free[self.linked]) * (free[target] + 1) / 2
+        self.weights = information(narrow.counter, len(self.linked))[:-1, :-1] - chance
+
+    def parents(self, k: int) -> Parents:
+        """In spanning-tree order, give each feature up to k parents from one earlier family."""
+        cards = [self.data.schema.cards[v] for v in self.linked]
+        parents: Parents = [()] * len(self.data.schema)
+        for feature in self.features:
+            parents[feature] = (self.target,)
+        nodes = list(range(len(self.linked)))
+        cliques = [nodes[:1]]
+        spare = NETWORK_CELLS
+        for child, _ in spanning_tree(self.weights, nodes):
+            chosen: list[int] = []
+            cells = self.data.schema.cards[self.target] * cards[child]
+            homes = cliques
+            while len(chosen) < k:
+                room = min(SEARCH_CELLS, spare) // cells
+                options = {v for home in homes for v in home if cards[v] <= room} - set(chosen)
+                best = max(sorted(options), key=self.weights[child].__getitem__, default=None)
+                if best is None or self.weights[child, best] <= 0:
+                    break
+                chosen.append(best)
+                cells *= cards[best]
+                homes = [home for home in homes if best in home]
+            if chosen:
+                spare -= cells
+            cliques.append([child, *chosen])
+            parents[self.linked[child]] += tuple(self.linked[v] for v in chosen)
+        return parents
+
+    def posterior(self, k: int, rows: np.ndarray) -> np.ndarray:
+        """For other rows' codes, from tables that are counted on the filled rows."""
+        families = [(child, *each) for child, each in enumerate(self.parents(k))]
+        counter = Dataset(self.data.schema, self.codes).counter
+        tables = Smoothing().tables([counter.table(f) for f in families], families, self.target)
+        codes = rows.copy()
+        codes[self.target] = -1
+        return posterior_codes(list(map(Factor, families, tables)), self.target, codes)
 
 
-def _useful(codes: Codes, target: int) -> tuple[list[int], np.ndarray]:
-    """The features worth having, best first, and the weights of edges among the first of them."""
-    seen = [np.count_nonzero(codes.counter.table([v])) for v in range(len(codes.names))]
-    free = np.array(seen) - 1
-    # Half the degrees of freedom is what an edge gains by chance.
-    relevance = target_information(codes.counter, target) - free * free[target] / 2
-    ranked = [
-        v for v in np.argsort(-relevance, kind="stable").tolist() if v != target and free[v] > 0
-    ]
-    linked = ranked[:LINKED_FEATURES]
-    narrow = Counter(codes.matrix[[*linked, target]], [codes.cards[v] for v in (*linked, target)])
-    weights = information(narrow, len(linked))[:-1, :-1]
-    return ranked, weights - np.outer(free[linked], free[linked]) * (free[target] + 1) / 2
+def _splits(data: Dataset, target: int, seed: int) -> list[Split]:
+    labels = data.codes[target]
+    labelled = np.flatnonzero(labels >= 0)
+    units = len(labelled if data.groups is None else np.unique(data.groups[labelled]))
+    if units < 2:
+        return [Split(labelled, labelled)]
+    rng = random_stream(seed, Stream.VALIDATION)
+    splits = folds_of(labels, min(FOLDS, units), data.groups, rng)
+    splits = splits[: math.ceil(VALIDATION_ROWS * FOLDS / len(labelled))]
+    trains = (rng.permutation(each.train[labels[each.train] >= 0]) for each in splits)
+    tests = (rng.permutation(each.test)[: SELECTION_ROWS // 4] for each in splits)
+    return [Split(train[:SELECTION_ROWS], test) for train, test in zip(trains, tests, strict=True)]
 
 
-def _families(
-    codes: Codes, target: int, ranked: list[int], weights: np.ndarray, k: int
-) -> list[Family]:
-    """In spanning-tree order, give each feature up to k parents from one earlier family."""
-    cliques: list[list[int]] = []
-    families, spare = [], NETWORK_CELLS
-    nodes = list(range(len(weights)))
-    for child in nodes[:1] + [child for child, _ in spanning_tree(weights, nodes)]:
-        parents: list[int] = []
-        cells, homes = codes.cards[target] * codes.cards[ranked[child]], cliques
-        while len(parents) < k:
-            room = min(FAMILY_CELLS, spare) // cells
-            options = {v for home in homes for v in home if codes.cards[ranked[v]] <= room}
-            best = max(sorted(options - {*parents}), key=weights[child].__getitem__, default=None)
-            if best is None or weights[child, best] <= 0:
-                break
-            parents.append(best)
-            cells, homes = cells * codes.cards[ranked[best]], [h for h in homes if best in h]
-        spare -= cells if parents else 0
-        cliques.append([child, *parents])
-        families.append((ranked[child], target, *(ranked[v] for v in parents)))
-    return families + [(v, target) for v in ranked[len(weights) :]]
-
-
-def _losses(design: Design, fits: list[Tuning], splits: Splits) -> np.ndarray:
-    pairs = zip(fits, splits, strict=True)
-    return np.concatenate([design.losses(fit, test) for fit, (_, test) in pairs])
-
-
-def _ridge_path(design: Design, splits: Splits, complete: bool) -> dict[float | None, np.ndarray]:
-    """Held-out losses with weights alone, then with ever freer cells while that helps.
-
-    Cells are tuned on complete data only: the corrections can't be summed over a gap.
-    """
-    fits = [design.tune_weights(train) for train, _ in splits]
-    last = _losses(design, fits, splits)
-    path: dict[float | None, np.ndarray] = {None: last}
-    for ridge in RIDGES if complete and last.mean() > PERFECT else ():
-        pairs = zip(fits, splits, strict=True)
-        fits = [design.tune_cells(train, fit, ridge) for fit, (train, _) in pairs]
-        path[ridge] = _losses(design, fits, splits)
-        if path[ridge].mean() > last.mean():
-            break
-        last = path[ridge]
-    return path
-
-
-def _trials(codes: Codes, target: int, missing: str, seed: int) -> Iterator[Trial]:
-    ranked, weights = _useful(codes, target)
-    rows = sample_rows(codes, target, 3 * len(codes.names), seed)[:SELECTION_ROWS]
-    fold = np.arange(len(rows)) % FOLDS
-    folds = range(min(FOLDS, len(rows), math.ceil(VALIDATION_ROWS * FOLDS / len(rows))))
-    splits = [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in folds]
-    complete = not any(codes.counter.gaps[v] for v in ranked)
-    best, last = math.inf, None
+def _dependence_trials(
+    data: Dataset, target: int, splits: list[Split], base: Choice, seed: int
+) -> Iterator[Trial]:
+    """With ever more parents, while that helps."""
+    builders = []
+    tests = []
+    for split in splits:
+        own = data.with_cuts_from(split.train, target)
+        builders.append(Dependences(own.take(split.train), target, seed))
+        tests.append(own.codes.take(split.test, axis=1))
+    labels = np.concatenate([codes[target] for codes in tests])
+    least = math.inf
     for k in PARENTS:
-        if (families := _families(codes, target, ranked, weights, k)) == last:
+        answers = [each.posterior(k, codes) for each, codes in zip(builders, tests, strict=True)]
+        trial = Trial(base._replace(parents=k), losses_of(np.concatenate(answers), labels))
+        yield trial
+        if trial.loss >= least:
             return
-        named = tuple(tuple(codes.names[v] for v in family) for family in families)
-        path = _ridge_path(Design(codes, target, families, rows), splits, complete)
-        for ridge, losses in path.items():
-            yield Trial(Picks(codes.names[target], named, missing, ridge, seed), losses)
-        loss = min(losses.mean() for losses in path.values())
-        if loss < PERFECT or (k > 1 and loss > 0.99 * best):
-            return
-        best, last = min(best, loss), families
+        least = trial.loss
 
 
-def auto(codes: Codes, target: int, seed: int) -> DAG:
-    with one_thread():
-        trials = list(_trials(codes, target, "ignore", seed))
-        if any(gaps for v, gaps in enumerate(codes.counter.gaps) if v != target):
-            trials += _trials(codes.with_missing_state(codes.names[target]), target, "state", seed)
-    best = min((trial.losses for trial in trials), key=np.mean)
-    picks = next(
-        picks
-        for picks, losses in trials
-        if np.mean(losses - best) <= np.std(losses - best) / math.sqrt(len(best))
-    )
-    parents = {family[0]: family[1:] for family in picks.families}
-    dag = codes.dag([[codes.number[p] for p in parents.get(name, ())] for name in codes.names])
-    dag.graph["picks"] = picks
-    return dag
+def _margin(trial: Trial, best: Trial) -> tuple[float, float]:
+    """How much worse a trial is, and the standard error of that."""
+    differences = trial.losses - best.losses
+    return differences.mean(), differences.std() / math.sqrt(len(differences))
+
+
+def _choose(data: Dataset, recipe: Recipe, dependences: bool) -> Choice:
+    target = data.schema.number[recipe.target]
+    splits = _splits(data, target, recipe.seed)
+    base = Choice()
+    candidates = _dependence_trials(data, target, splits, base, recipe.seed)
+    trials = [next(candidates)] if dependences else []
+    if dependences and set(data.incomplete) - {target}:
+        stated = data.with_gap_states(recipe.target)
+        others = _dependence_trials(stated, target, splits, Choice(gap_states=True), recipe.seed)
+        first = next(others)
+        gain, error = _margin(trials[0], first)
+        if gain > 2 * error:
+            data = stated
+            base = Choice(gap_states=True)
+            candidates = others
+            trials = [first]
+    if dependences:
+        trials += candidates
+    fine = base._replace(fine=True)
+    trials += latent_trials(data.with_fine_cuts(), target, splits, fine, recipe.seed)
+    if not trials:
+        return Choice(parents=1)
+    best = min(trials, key=lambda trial: trial.loss)
+    for trial in trials:
+        excess, error = _margin(trial, best)
+        if excess <= min(error, MOST_SLACK):
+            break
+    return trial.choice
+
+
+def _blueprint(data: Dataset, recipe: Recipe, choice: Choice) -> Blueprint:
+    if choice.components:
+        return latent_blueprint(data, recipe, choice)
+    recipe = replace(recipe, choice=choice)
+    builder = Dependences(data.as_chosen(recipe), data.schema.number[recipe.target], recipe.seed)
+    return Blueprint.numbered(builder.parents(choice.parents), data.schema.names, recipe)
+
+
+def auto(data: Dataset, recipe: Recipe) -> Blueprint:
+    return _blueprint(data, recipe, _choose(data, recipe, dependences=True))
+
+
+def latent_class(data: Dataset, recipe: Recipe) -> Blueprint:
+    return _blueprint(data, recipe, _choose(data, recipe, dependences=False))

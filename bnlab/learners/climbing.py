@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bnlab.core.structure import Family, Parents
 from bnlab.learners.constraints import Constraints
-from bnlab.learners.scores import Family, Scorer, sort
+from bnlab.learners.scores import Scorer, sort
 
 LEAST_GAIN = 1e-5
 
@@ -11,8 +12,9 @@ LEAST_GAIN = 1e-5
 class Climber:
     """A DAG with the score change of every move. Matrices are indexed [child, parent]."""
 
-    def __init__(self, scorer: Scorer, constraints: Constraints, parents: list[Family]) -> None:
-        self.scorer, self.constraints = scorer, constraints
+    def __init__(self, scorer: Scorer, constraints: Constraints, parents: Parents) -> None:
+        self.scorer = scorer
+        self.constraints = constraints
         size = len(parents)
         self.parents = list(parents)
         self.additions = np.empty((size, size))
@@ -29,8 +31,8 @@ class Climber:
         self.parents[child] = parents
         if len(parents) < self.constraints.max_parents:
             self.additions[child] = self.scorer.gains(child, parents)
-            for parent in self.constraints.forbidden[child]:
-                self.additions[child, parent] = -np.inf
+            if self.constraints.forbidden is not None:
+                self.additions[child, self.constraints.forbidden[child]] = -np.inf
         else:
             self.additions[child] = -np.inf
         for parent in parents:
@@ -65,6 +67,10 @@ class Climber:
         self._set(child, tuple(p for p in self.parents[child] if p != parent))
         self._find_paths(child)
 
+    def reverse(self, child: int, parent: int) -> None:
+        self.remove(child, parent)
+        self.add(parent, child)
+
     def can_reverse(self, child: int, parent: int) -> bool:
         return not any(self.reaches[parent, p] for p in self.parents[child] if p != parent)
 
@@ -72,29 +78,29 @@ class Climber:
         """Make the best move, if any gains."""
         legal = np.where(self.reaches, -np.inf, self.additions)
         child, parent = divmod(int(legal.argmax()), len(legal))
-        best, move = legal.item(child, parent), "add"
+        best = legal.item(child, parent)
+        move = self.add
         for (head, tail), loss in self.removals.items():
             if loss > best:
-                best, move, child, parent = loss, "remove", head, tail
+                best = loss
+                move = self.remove
+                child, parent = head, tail
             turned = loss + self.additions.item(tail, head)
             if turned > best and turned > LEAST_GAIN and self.can_reverse(head, tail):
-                best, move, child, parent = turned, "reverse", head, tail
+                best = turned
+                move = self.reverse
+                child, parent = head, tail
         if best <= LEAST_GAIN:
             return False
-        if move == "add":
-            self.add(child, parent)
-        else:
-            self.remove(child, parent)
-            if move == "reverse":
-                self.add(parent, child)
+        move(child, parent)
         return True
 
-    def climb(self) -> list[Family]:
+    def climb(self) -> Parents:
         while self.step():
             pass
         return list(self.parents)
 
-    def move_to(self, parents: list[Family]) -> None:
+    def move_to(self, parents: Parents) -> None:
         for child, each in enumerate(parents):
             if each != self.parents[child]:
                 self._set(child, each)
@@ -115,20 +121,20 @@ class Climber:
                 self.add(parent, child)
 
 
-def climb(
-    scorer: Scorer, constraints: Constraints, start: list[Family], restarts: int, seed: int
-) -> list[Family]:
+def climb(scorer: Scorer, constraints: Constraints, restarts: int, seed: int) -> Parents:
     """One climb, then `restarts` more, each from the best graph so far with a part shaken."""
-    climber = Climber(scorer, constraints, start)
+    climber = Climber(scorer, constraints, constraints.start)
     best = climber.climb()
     if restarts:
-        rng, best_score = np.random.default_rng(seed), scorer.total(best)
+        rng = np.random.default_rng(seed)
+        best_score = scorer.total(best)
         for _ in range(restarts):
             climber.shake(rng)
             found = climber.climb()
             # Equal scores are accepted: drifting among equivalent graphs opens new moves.
             if (score := scorer.total(found)) > best_score - LEAST_GAIN:
-                best, best_score = found, score
+                best = found
+                best_score = score
             else:
                 climber.move_to(best)
     return best

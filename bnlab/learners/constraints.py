@@ -4,65 +4,90 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bnlab import limits
-from bnlab.data.codes import Codes
-from bnlab.errors import BnlabError, check_count
-from bnlab.learners.information import check_width
-from bnlab.learners.scores import Family
-from bnlab.loaders.models import Name, check_acyclic
-from bnlab.loaders.spelling import resolve
-from bnlab.loaders.structures import as_edges
+import numpy as np
+from pgmpy.base import DAG
 
-Edges = Iterable[tuple[Name, Name]]
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError
+from bnlab.core.names import Name, resolve_all
+from bnlab.core.schema import Schema
+from bnlab.core.structure import Edge, Parents, check_acyclic, make_graph
+from bnlab.learners.information import check_width
+from bnlab.loaders.structures import Structure, as_dag, as_edges
+
+Edges = Iterable[Edge]
+Tiers = Iterable[Iterable[Name]]
 
 
 class Constraints(NamedTuple):
-    required: list[Family]
-    forbidden: list[list[int]]  # the parents that each variable must not have
-    max_parents: int
+    required: Parents
+    start: Parents  # where a search begins
+    forbidden: np.ndarray | None = None  # [child, parent]
+    max_parents: int = limits.PARENTS
 
 
-def number_edges(codes: Codes, edges: Edges) -> list[tuple[int, int]]:
-    return [
-        (
-            codes.number[resolve("column", a, codes.states)],
-            codes.number[resolve("column", b, codes.states)],
-        )
-        for a, b in as_edges(edges)
-    ]
+def _numbered(schema: Schema, edges: Edges) -> list[tuple[int, int]]:
+    return [(schema.find("column", a), schema.find("column", b)) for a, b in as_edges(edges)]
 
 
-def make_constraints(
-    codes: Codes, required: Edges = (), forbidden: Edges = (), max_parents: int | None = None
+def _tier_of_each(schema: Schema, tiers: Tiers) -> np.ndarray:
+    places = np.full(len(schema), len(schema) + 1)
+    for place, tier in enumerate(tiers):
+        for name in resolve_all("column in the tiers:", tier, schema.names):
+            if places[schema.number[name]] < place:
+                raise BnlabError(f"{name!r} is in two tiers.")
+            places[schema.number[name]] = place
+    return places
+
+
+def constrained(
+    schema: Schema,
+    *,
+    start: Structure | None = None,
+    required: Edges | None = None,
+    forbidden: Edges | None = None,
+    tiers: Tiers | None = None,
+    max_parents: int | None = None,
 ) -> Constraints:
-    check_width(len(codes.names))
-    most = limits.PARENTS if max_parents is None else max_parents
-    check_count("max_parents", most)
-    banned: list[list[int]] = [[] for _ in codes.names]
-    for parent, child in number_edges(codes, forbidden):
-        banned[child].append(parent)
-    free = Constraints([()] * len(codes.names), banned, min(most, limits.PARENTS))
-    return free._replace(required=with_edges(codes, free, required, "required"))
+    check_width(len(schema))
+    banned = None
+    if forbidden is not None or tiers is not None:
+        tier = _tier_of_each(schema, tiers or ())
+        banned = tier[:, None] < tier
+        for parent, child in _numbered(schema, () if forbidden is None else forbidden):
+            banned[child, parent] = True
+    most = limits.PARENTS if max_parents is None else min(max_parents, limits.PARENTS)
+    empty: Parents = [()] * len(schema)
+    constraints = Constraints(empty, empty, banned, most)
+    if required is not None:
+        parents = _with_edges(schema, constraints, required, "required")
+        constraints = constraints._replace(required=parents, start=parents)
+    if start is not None:
+        graph = as_dag(start)
+        resolve_all("column", graph, schema.names)
+        return constraints._replace(start=_with_edges(schema, constraints, graph.edges(), "start"))
+    return constraints
 
 
-def with_edges(codes: Codes, constraints: Constraints, edges: Edges, what: str) -> list[Family]:
+def _with_edges(schema: Schema, constraints: Constraints, edges: Edges, what: str) -> Parents:
     """The required parents plus these edges, which must keep to the constraints."""
+    names = schema.names
     parents = list(constraints.required)
-    for parent, child in (numbered := number_edges(codes, edges)):
-        edge = f"The {what} edge {codes.names[parent]} -> {codes.names[child]}"
+    for parent, child in _numbered(schema, edges):
+        edge = f"The {what} edge {names[parent]} -> {names[child]}"
         parents[child] = tuple(sorted({*parents[child], parent}))
-        if parent in constraints.forbidden[child]:
-            raise BnlabError(f"{edge} is also forbidden.")
+        if constraints.forbidden is not None and constraints.forbidden[child, parent]:
+            raise BnlabError(f"{edge} is also forbidden, or leads into an earlier tier.")
         if len(parents[child]) > constraints.max_parents:
             raise BnlabError(f"{edge} goes past max_parents={constraints.max_parents}.")
-    if numbered:
-        check_acyclic(codes.dag(parents))
-        check_table_sizes(codes, parents)
+    every_edge = [(names[p], names[child]) for child, each in enumerate(parents) for p in each]
+    check_acyclic(make_graph(DAG, names, every_edge))
+    check_table_sizes(schema, parents)
     return parents
 
 
-def check_table_sizes(codes: Codes, parents: list[Family]) -> None:
+def check_table_sizes(schema: Schema, parents: Parents) -> None:
     cells = 0
     for child, each in enumerate(parents):
-        cells += math.prod(codes.cards[v] for v in (child, *each))
-        limits.check_tables(codes.names[child], len(each), cells)
+        cells += math.prod([schema.cards[v] for v in (child, *each)])
+        limits.check_tables(schema.names[child], len(each), cells)

@@ -1,62 +1,86 @@
-"""Probability tables for a given structure."""
+"""The tables and the score of a given structure, on rows that may have gaps."""
 
 import numpy as np
-from pgmpy.base import DAG
-from pgmpy.models import DiscreteBayesianNetwork
 
-from bnlab.data.codes import Codes
-from bnlab.errors import check_between, check_choice
+from bnlab.core.errors import BnlabError
+from bnlab.core.network import Factor, Network, count_parameters
+from bnlab.core.schema import Schema, Variable, interval_codes
+from bnlab.core.structure import Blueprint, Family
+from bnlab.data.dataset import Dataset
+from bnlab.inference.eliminator import log_joint
 from bnlab.learners.constraints import check_table_sizes
-from bnlab.learners.scores import Family, Scorer
-from bnlab.learners.smoothing import additive, backoff_levels
-from bnlab.learners.tuning import tuned_tables
-from bnlab.loaders.models import Name, Table, make_network
+from bnlab.learners.em import expected_counts
+from bnlab.learners.latent import fit_latent, is_latent_class
+from bnlab.learners.scores import LIKELIHOODS, Score, Scorer, penalty
+from bnlab.learners.smoothing import Smoothing, additive, log_likelihood
 
-SMOOTHINGS = ("backoff", "laplace", "bdeu", "none")
-
-
-def check_smoothing(smoothing: str | None) -> None:
-    check_choice("smoothing", smoothing or "backoff", SMOOTHINGS)
+EM_PRIOR = 0.25  # per cell, while EM runs; backoff then smooths its counts
 
 
-def _strongest_first(scorer: Scorer, child: int, parents: Family, target: int | None) -> Family:
-    """The order in which backoff keeps parents: the target longest, then by what they add."""
-    others = [parent for parent in parents if parent != target]
-    if len(others) > 1:
-        gains = dict(zip(parents, scorer.parent_gains(child, parents)[0], strict=True))
-        others.sort(key=lambda parent: -round(gains[parent], 6))
-    return (*(parent for parent in parents if parent == target), *others)
+def _families(schema: Schema, blueprint: Blueprint) -> list[Family]:
+    """Parents stand by name, so that column order changes nothing."""
+    parents = [sorted(blueprint.parents.get(name, ()), key=str) for name in schema.names]
+    numbered = [tuple([schema.number[parent] for parent in each]) for each in parents]
+    check_table_sizes(schema, numbered)
+    return [(child, *each) for child, each in enumerate(numbered)]
 
 
-def fit_codes(
-    dag: DAG, codes: Codes, target: Name | None, smoothing: str | None, ess: float = 1.0
-) -> DiscreteBayesianNetwork:
-    """With no `smoothing`, use what the `auto` learner picked for this graph, or else backoff."""
-    check_smoothing(smoothing)
-    check_between("ess", ess, 1e-9, 1e9)
-    picks, tuned = dag.graph.get("picks"), {}
-    if picks and picks.missing == "state":
-        codes = codes.with_missing_state(picks.target)
-    parents = codes.parents(dag)
-    check_table_sizes(codes, parents)
-    if picks and smoothing is None and picks.describes(dag):
-        tuned = tuned_tables(codes, picks)
-    scorer, tables = Scorer(codes.counter, "aic"), []
-    for name in codes.states:
-        child = codes.number[name]
-        family = (child, *parents[child])
-        values: np.ndarray
-        if child in tuned:
-            family, values = tuned[child]
-        elif smoothing in (None, "backoff"):
-            family = (child, *_strongest_first(scorer, child, family[1:], codes.number.get(target)))
-            *_, (_, _, values, _) = backoff_levels(codes.counter, family)
-        else:
-            counts = codes.counter.table(family)
-            priors = {"none": 0.0, "laplace": 1.0, "bdeu": ess / counts.size}
-            values = additive(counts, priors[smoothing])
-        tables.append(Table(tuple(codes.names[v] for v in family), values))
-    network = make_network(codes.states, tables)
-    if picks:
-        network.graph["picked"] = str(picks)
-    return network
+def fit_network(data: Dataset, blueprint: Blueprint, smoothing: Smoothing) -> Network:
+    """The data must have the intervals and gap states that the recipe calls for."""
+    recipe = blueprint.recipe
+    if recipe.choice is not None and is_latent_class(blueprint):
+        return fit_latent(data, recipe, recipe.choice, smoothing)
+    data = data.with_hidden(recipe.hidden)
+    families = _families(data.schema, blueprint)
+    prior = {"laplace": 1.0, "none": 0.0}.get(str(smoothing.method), EM_PRIOR)
+    priors = [prior] * len(families)
+    if smoothing.method == "bdeu":
+        priors = [smoothing.ess / np.prod([data.schema.cards[v] for v in f]) for f in families]
+    counts = expected_counts(data, families, priors, recipe.seed)
+    tables = smoothing.tables(counts, families, data.schema.number.get(recipe.target))
+    return Network(data.schema, list(map(Factor, families, tables)), recipe)
+
+
+def structure_score(data: Dataset, blueprint: Blueprint, score: Score, ess: float = 1.0) -> float:
+    """With gaps, Cheeseman and Stutz's (1996) approximation.
+
+    That is the score of EM's expected counts, less what they owe to the cells that are not shown.
+    For BIC and AIC, it is exactly the shown cells' greatest log-likelihood less the penalty.
+    """
+    data = data.with_hidden(blueprint.recipe.hidden)
+    families = _families(data.schema, blueprint)
+    counts = expected_counts(data, families, [0.0] * len(families), blueprint.recipe.seed)
+    total = sum(map(Scorer(data.counter, score, ess).of_table, counts))
+    if not data.incomplete:
+        return total
+    factors = [Factor(f, additive(table, 1e-12)) for f, table in zip(families, counts, strict=True)]
+    return total + log_joint(factors, data.codes).sum() - sum(map(log_likelihood, counts))
+
+
+def _merging(fine: Variable, coarse: Variable) -> np.ndarray:
+    """Which of the `coarse` states each of the `fine` ones lies in. A gap state may lie in none."""
+    if fine.ends is not None and coarse.ends is not None:
+        places = interval_codes(fine.ends[1:], coarse.ends).tolist()
+    else:
+        places = list(range(len(fine.states) - (fine.gap_code >= 0)))
+    if fine.gap_code >= 0:
+        places.append(coarse.gap_code)
+    return np.arange(len(coarse.states))[:, None] == places
+
+
+def latent_score(data: Dataset, network: Network, score: Score) -> float:
+    """Of a latent-class network as it was fitted, over the cells of `data`.
+
+    Its features are leaves, so its finer intervals sum exactly to those of `data`.
+    """
+    if score not in LIKELIHOODS:
+        raise BnlabError("A latent-class network has only the scores 'loglik', 'bic' and 'aic'.")
+    factors = list(network.factors)
+    for number, variable in enumerate(data.schema):
+        if variable != network.schema[number]:
+            family, values = factors[number]
+            merged = _merging(network.schema[number], variable) @ values
+            factors[number] = Factor(family, additive(merged, 0))
+    codes = data.with_hidden(network.recipe.hidden).codes
+    parameters = count_parameters(network.parents, [len(factor.values) for factor in factors])
+    return log_joint(factors, codes).sum() - penalty(score, data.rows) * parameters

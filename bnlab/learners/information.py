@@ -1,20 +1,21 @@
 """Mutual information between columns, times the number of rows that show them.
 
-That is the log-likelihood that an edge gains, so an incomplete column has no advantage.
+That is the log-likelihood that an edge gains.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bnlab import limits
+from bnlab.core import limits
 from bnlab.data.counting import Counter
 
+TIE_STEP = 2.0**-19
 
-def on_grid(gains: Any) -> Any:
-    """Round to a multiple of 2**-19, so that equivalent moves tie exactly and the seed decides."""
-    return gains + 3.0 * 2**32 - 3.0 * 2**32
+
+def on_grid(gains: np.ndarray) -> np.ndarray:
+    """Rounded, so that equivalent moves tie exactly and the seed decides."""
+    return np.rint(gains / TIE_STEP) * TIE_STEP
 
 
 def n_log_n(most: int) -> np.ndarray:
@@ -29,34 +30,56 @@ def check_width(columns: int) -> None:
 
 def pairwise(counters: Iterable[Counter], terms: np.ndarray) -> np.ndarray:
     """Of each pair, summed over groups of rows. `terms` is `n_log_n` for all the rows."""
-    half: Any = 0
+    half = np.zeros(())
     for counter in counters:
-        starts, blocks = counter.starts, []
+        starts = counter.starts
+        blocks = []
         for run, joint in counter.pairs():
-            own, margins = starts[run] - starts[run.start], np.add.reduceat(joint, starts, axis=1)
+            own = starts[run] - starts[run.start]
+            margins = np.add.reduceat(joint, starts, axis=1)
             sums = np.add.reduceat(terms.take(joint), starts, axis=1) - 2 * terms.take(margins)
             blocks.append(np.add.reduceat(sums, own) + terms.take(np.add.reduceat(margins, own)))
         half = half + np.concatenate(blocks)
     return (half + half.T) / 2  # each half has one of the two margins twice
 
 
+def _by_state(counter: Counter, given: int) -> Iterator[Counter]:
+    """A counter for the rows of each of a variable's states."""
+    for state in range(counter.cards[given]):
+        codes = counter.codes.take(np.flatnonzero(counter.codes[given] == state), axis=1)
+        cards = counter.cards
+        if codes.shape[1] and max(cards) > 32:  # few of so many states occur in a group
+            renumbered = [np.unique(np.append(row, -1), return_inverse=True) for row in codes]
+            codes = np.array([places[:-1] - 1 for _, places in renumbered], codes.dtype)
+            cards = [max(1, len(states) - 1) for states, _ in renumbered]
+        if codes.shape[1]:
+            yield Counter(codes, cards)
+
+
 def information(counter: Counter, given: int | None = None) -> np.ndarray:
     """Of each pair, perhaps given a third variable."""
     check_width(len(counter.cards))
-    counters: Iterable[Counter] = [counter]
-    if given is not None:
-        groups = (np.flatnonzero(counter.matrix[given] == i) for i in range(counter.cards[given]))
-        counters = (
-            Counter(counter.matrix.take(g, axis=1), counter.cards) for g in groups if len(g)
-        )
+    counters = [counter] if given is None else _by_state(counter, given)
     return on_grid(pairwise(counters, n_log_n(counter.rows)))
 
 
 def target_information(counter: Counter, target: int) -> np.ndarray:
     """Of each variable with the target."""
     term = n_log_n(counter.rows).take
-    tables = (counter.table((target, i)) for i in range(len(counter.cards)))
-    gains = [
-        term(t).sum() - term(t.sum(0)).sum() - term(t.sum(1)).sum() + term(t.sum()) for t in tables
-    ]
+    gains = []
+    for variable in range(len(counter.cards)):
+        table = counter.table((target, variable))
+        margins = term(table.sum(axis=0)).sum() + term(table.sum(axis=1)).sum()
+        gains.append(term(table).sum() - margins + term(table.sum()))
     return on_grid(np.array(gains))
+
+
+def degrees_of_freedom(counter: Counter) -> np.ndarray:
+    """One less than the states that occur. An edge gains half its ends' product by chance."""
+    return np.array([np.count_nonzero(counter.table([v])) - 1 for v in range(len(counter.cards))])
+
+
+def relevance(counter: Counter, target: int) -> np.ndarray:
+    """Each variable's information on the target, less what it would have by chance."""
+    free = degrees_of_freedom(counter)
+    return target_information(counter, target) - free * free[target] / 2

@@ -1,106 +1,55 @@
-"""`learn`, `fit` and `score`, and the table of learners."""
+"""`learn`, `fit` and `score`."""
 
-import inspect
-from collections.abc import Callable, Iterable
-from functools import cache
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
-import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.models import DiscreteBayesianNetwork
 
-from bnlab.data.codes import Codes, Rules, encode, select
-from bnlab.data.matching import with_states
-from bnlab.errors import BnlabError, check_choice, check_count, unknown, warn
-from bnlab.learners import auto, searches, trees
-from bnlab.learners.constraints import check_table_sizes, number_edges
-from bnlab.learners.fitting import fit_codes
-from bnlab.learners.scores import Scorer
-from bnlab.loaders.models import Name, make_dag, unpack
-from bnlab.loaders.spelling import resolve
-from bnlab.loaders.structures import Structure, as_graph, is_edge_list
-from bnlab.loaders.tables import DataLike, as_frame
-
-# A learner takes the codes, then `target` and `seed` if it names them, then keyword options.
-LEARNERS: dict[str, Callable[..., DAG]] = {
-    "nb": trees.naive_bayes,
-    "tan": trees.tan,
-    "kdb": trees.kdb,
-    "chow-liu": trees.chow_liu,
-    "hc": searches.hill_climb,
-    "order": searches.order_search,
-    "ges": searches.ges,
-    "pc": searches.pc,
-    "auto": auto.auto,
-}
-
-Learner = str | Callable[..., Structure]
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError, check_count, warn
+from bnlab.core.names import Name, positions, resolve
+from bnlab.core.network import Network
+from bnlab.core.recipe import Missing, Recipe, Rules
+from bnlab.core.schema import Schema, Variable
+from bnlab.core.structure import Blueprint
+from bnlab.data.dataset import Dataset, check_training_table, infer, resolved
+from bnlab.data.table import DataLike, as_table
+from bnlab.learners.fitting import fit_network, latent_score, structure_score
+from bnlab.learners.latent import is_latent_class
+from bnlab.learners.registry import Learner, Options, check_options, run_learner
+from bnlab.learners.scores import Score
+from bnlab.learners.smoothing import Method, Smoothing, with_smoothing
+from bnlab.loaders.structures import EDGES_ONLY, Structure, as_dag
 
 
-@cache
-def _built_in_parameters(name: str) -> list[str]:
-    check_choice("learner", name, LEARNERS)
-    return list(inspect.signature(LEARNERS[name]).parameters)[1:]
+def read_training(
+    data: DataLike, recipe: Recipe, groups: Name | None = None
+) -> tuple[Dataset, Recipe]:
+    """The rows as codes, with every note on their reading; and the recipe in their spelling."""
+    table = as_table(data, rules=recipe.discretise).grouped_by(groups)
+    recipe = resolved(recipe, table.columns)
+    check_training_table(table, [recipe.target, *recipe.discretise])
+    dataset = infer(table, recipe)
+    notes = [*table.notes, *dataset.notes]
+    target = dataset.schema.number.get(recipe.target)
+    if target in dataset.incomplete:
+        lacking = (dataset.codes[target] < 0).sum()
+        notes.append(
+            f"{lacking} of {dataset.rows} rows have no {recipe.target!r}. "
+            "They count for what they show."
+        )
+    return replace(dataset, notes=notes), recipe
 
 
-def parameters_of(learner: Learner) -> list[str]:
-    """What a learner takes after the data: perhaps `target` and `seed`, and its options."""
-    if not callable(learner):
-        return _built_in_parameters(str(learner))
-    _, *rest = inspect.signature(learner).parameters.values()
-    names = [each.name for each in rest if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    return names + ["target", "seed"] * any(each.kind == each.VAR_KEYWORD for each in rest)
-
-
-def option_names(learners: Iterable[Learner] = LEARNERS) -> list[str]:
-    names = {name for learner in learners for name in parameters_of(learner)}
-    return sorted(names - {"target", "seed"})
-
-
-def check_options(learner: Learner, options: dict[str, Any]) -> None:
-    valid = option_names([learner])
-    for name in options:
-        if not callable(learner) and name not in valid:
-            raise unknown(f"option of {learner}:", name, valid)
-
-
-def learn_codes(
-    codes: Codes, learner: Learner, target: Name | None, seed: int, options: dict[str, Any]
-) -> DAG:
+def learn_network(
+    data: Dataset, learner: Learner, recipe: Recipe, options: Options, method: Method | None
+) -> Network:
+    """`learn`, then `fit`, on rows that are read once."""
+    options, smoothing = with_smoothing(options, Smoothing(method))
     check_options(learner, options)
-    wanted = parameters_of(learner)
-    if callable(learner):
-        given = {k: v for k, v in {"target": target, "seed": seed}.items() if k in wanted}
-        try:
-            inspect.signature(learner).bind(None, **given, **options)
-        except TypeError as error:
-            raise BnlabError(
-                f"Can't call the learner: {error}. It takes the data, then any of `target`, "
-                "`seed` and its options, by those names."
-            ) from None
-        graph = as_graph(learner(codes.frame(), **given, **options))
-        edges = [(codes.names[a], codes.names[b]) for a, b in number_edges(codes, graph.edges())]
-        return make_dag(codes.states, edges)
-    if "target" in wanted and target is None:
-        raise BnlabError(f"The learner {learner!r} needs a target: name the column to predict.")
-    given = {
-        k: v for k, v in {"target": codes.number.get(target), "seed": seed}.items() if k in wanted
-    }
-    return LEARNERS[learner](codes, **given, **options)
-
-
-def encode_training(
-    data: DataLike, target: Name | None, missing: str, discretise: Rules | None, seed: int
-) -> tuple[Codes, Name | None]:
-    check_count("The seed", seed)
-    frame = as_frame(data)
-    target = None if target is None else resolve("target", target, frame.columns.tolist())
-    codes = encode(frame, target, missing=missing, discretise=discretise, seed=seed)
-    if target is not None and codes.counter.gaps[codes.number[target]]:
-        if (lacking := int((codes.matrix[codes.number[target]] < 0).sum())) == codes.rows:
-            raise BnlabError(f"No row has a value for the target {target!r}.")
-        warn(f"{lacking} of {codes.rows} rows have no {target!r}. They count for what they show.")
-    return codes, target
+    blueprint = run_learner(data, learner, recipe, options).blueprint
+    return fit_network(data.as_chosen(blueprint.recipe), blueprint, smoothing)
 
 
 def learn(
@@ -109,95 +58,190 @@ def learn(
     target: Name | None = None,
     *,
     seed: int = 0,
-    missing: str = "ignore",
+    missing: Missing = "ignore",
     discretise: Rules | None = None,
-    **options: Any,
+    groups: Name | None = None,
+    **options: object,
 ) -> DAG:
-    """Learn a structure over the columns. `learner` is a name in `LEARNERS`, or a function.
+    """Learn a structure over a table's columns.
 
-    The graph remembers how the columns were read, in `dag.graph`, so `fit` reads them alike.
+    Args:
+        data: A frame or a table's path.
+        learner: "nb", "tan", "kdb", "latent-class" or "auto", which need a target; "chow-liu",
+            "hc", "order", "ges" or "pc"; or a function from a frame to a structure.
+        target: The column to predict.
+        seed: Decides ties and random starts. Column order never does.
+        missing: "ignore" treats gaps by EM; "state" makes them one more state.
+        discretise: Rules by column: a number of quantile bins, a list of cut points, "mdl",
+            "quantile", "states" or "ignore".
+        groups: A column, such as the patient, whose rows `auto` keeps in one fold.
+        **options: The learner's own.
+            tan: `score`. kdb: `k`. ges: `score`, `ess`. pc: `alpha`.
+            hc: `restarts`. order: `rounds`. Both: `score`, `ess`, `max_parents`, `start` (a
+            structure), `required` and `forbidden` (edges), and `tiers` (lists of columns: no edge
+            leads into an earlier tier, and columns in none come last).
+
+    Returns:
+        A pgmpy `DAG`. `dag.graph["recipe"]` remembers how the columns were read, for `fit`.
+
+    Example:
+        >>> rows = bnlab.sample("asia", 2000)[["smoke", "bronc", "dysp"]]
+        >>> bnlab.model_string(bnlab.learn(rows, "hc", tiers=[["smoke"], ["bronc"]]))
+        '[smoke][bronc|smoke][dysp|bronc]'
     """
-    codes, target = encode_training(data, target, missing, discretise, seed)
-    dag = learn_codes(codes, learner, target, seed, options)
-    dag.graph.update(target=target, missing=missing, discretise=discretise, seed=seed)
-    return dag
+    check_options(learner, options)
+    dataset, recipe = read_training(data, Recipe(target, missing, discretise or {}, seed), groups)
+    warn(dataset.notes)
+    return run_learner(dataset, learner, recipe, options).blueprint.to_pgmpy(dataset.schema.names)
 
 
-def learn_network(
-    data: DataLike,
-    learner: Learner = "hc",
-    target: Name | None = None,
+def _recipe_for(
+    dag: DAG,
     *,
-    smoothing: str | None = None,
-    seed: int = 0,
-    missing: str = "ignore",
-    discretise: Rules | None = None,
-    **options: Any,
-) -> DiscreteBayesianNetwork:
-    """`learn`, then `fit`, reading the columns once."""
-    codes, target = encode_training(data, target, missing, discretise, seed)
-    return fit_codes(learn_codes(codes, learner, target, seed, options), codes, target, smoothing)
+    hidden: Mapping[Name, int] | None,
+    target: Name | None,
+    missing: Missing | None,
+    discretise: Rules | None,
+    seed: int | None = None,
+) -> Recipe:
+    """What the graph was learned with, but for what is given."""
+    learned = dag.graph.get("recipe", Recipe())
+    sizes = {name: card for name, card in learned.hidden.items() if name in dag}
+    if hidden is not None and not isinstance(hidden, Mapping):
+        raise BnlabError("hidden must give each variable's number of states, as in {'H': 3}.")
+    for name, card in (hidden or {}).items():
+        check_count(f"The number of states of {name!r}", card, 1)
+        limits.check_states(name, card)
+        sizes[resolve("hidden variable", name, dag)] = card
+    if discretise is None:
+        fitted = getattr(dag, "cpds", None)  # then its states say it all
+        discretise = {n: rule for n, rule in learned.discretise.items() if n in dag and not fitted}
+    if target is None and learned.target in dag:
+        target = learned.target
+    return Recipe(
+        target=target,
+        missing=missing or learned.missing,
+        discretise=discretise,
+        seed=learned.seed if seed is None else seed,
+        hidden=sizes,
+        choice=learned.choice if sizes == learned.hidden and target == learned.target else None,
+    )
 
 
-def _encode_for(
-    structure: Structure, data: DataLike, own_states: bool, **given: Any
-) -> tuple[DAG, Codes, Name | None]:
-    """Read the columns as `given`, else as `learn` did, else as a network's states say."""
-    dag = as_graph(structure)
-    network = dag if getattr(dag, "cpds", None) else None
-    frame = as_frame(data, network)
-    columns = select(frame, dag) if len(dag) else frame
-    if is_edge_list(structure) and len(dag):  # the other columns are isolated variables
-        used = {resolve("column", name, frame.columns.tolist()) for name in dag}
-        columns = pd.concat([columns, frame.drop(columns=list(used))], axis=1)
-    if network is not None and given["discretise"] is None:
-        states = unpack(network)[0]
-        kept = {n: s for n, s in states.items() if own_states or columns[n].dtype.kind in "iuf"}
-        columns = with_states(columns, kept)
-    learned = {**dag.graph, **{key: value for key, value in given.items() if value is not None}}
-    if (target := learned.get("target")) is not None:
-        target = resolve("target", target, columns.columns.tolist())
-    rules = learned.get("discretise")
-    if given["discretise"] is None and rules:
-        rules = {name: rule for name, rule in rules.items() if str(rule) != "ignore"}
-    missing, seed = learned.get("missing", "ignore"), learned.get("seed", 0)
-    codes = encode(columns, target, missing=missing, discretise=rules, required=dag, seed=seed)
-    return dag, codes, target
+def _known(dag: DAG, recipe: Recipe) -> list[Variable]:
+    """A network's observed variables, unless a rule has them read anew."""
+    if not getattr(dag, "cpds", None):
+        return []
+    schema = Network.from_pgmpy(dag).schema
+    anew = positions([*recipe.discretise, *recipe.hidden], schema.names)
+    return [variable for number, variable in enumerate(schema) if number not in anew]
+
+
+def _read_for(
+    dag: DAG, data: DataLike, recipe: Recipe, known: list[Variable]
+) -> tuple[Dataset, Blueprint]:
+    table = as_table(data, Schema(known) if known else None, recipe.discretise)
+    observed = [name for name in dag if name not in recipe.hidden]
+    names = list(observed)
+    if dag.graph.get(EDGES_ONLY):  # the other columns are isolated variables
+        used = positions(dag, list(table.columns))
+        names += [name for i, name in enumerate(table.columns) if i not in used]
+    recipe = resolved(recipe, names)
+    check_training_table(table, [*observed, *recipe.discretise])
+    dataset = infer(table.select(names), recipe, required=set(observed), known=known)
+    notes = [*table.notes, *dataset.notes]
+    blueprint = Blueprint({name: list(parents) for name, parents in dag.pred.items()}, recipe)
+    return replace(dataset, notes=notes), blueprint
 
 
 def fit(
     structure: Structure,
     data: DataLike,
-    smoothing: str | None = None,
+    smoothing: Method | None = None,
     *,
     ess: float = 1.0,
+    hidden: Mapping[Name, int] | None = None,
     target: Name | None = None,
-    missing: str | None = None,
+    missing: Missing | None = None,
     discretise: Rules | None = None,
+    seed: int | None = None,
 ) -> DiscreteBayesianNetwork:
-    """Estimate the tables: "backoff" (the default), "laplace", "bdeu" with `ess`, or "none".
+    """Estimate a structure's tables. Gaps and hidden variables are handled by EM.
 
-    Each table uses every row that shows its family. A graph from `auto` brings its own default.
+    Args:
+        structure: A DAG, PDAG, network, model string, list of edges, from/to table or adjacency
+            frame. A network keeps its states and cut points.
+        data: A frame or a table's path.
+        smoothing: "backoff", "laplace", "bdeu" or "none". The default is backoff, or what `auto`
+            or `latent-class` chose for the graph.
+        ess: The equivalent sample size of "bdeu".
+        hidden: The variables that no column shows, with their numbers of states.
+        target: As in `learn`. This and the next three default to what the graph was learned with.
+        missing: As in `learn`.
+        discretise: As in `learn`.
+        seed: For EM's restarts and draws.
+
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`.
+
+    Example:
+        >>> rows = pd.DataFrame({"rain": ["yes", "yes", "no", None], "wet": [1, 1, 0, 1]})
+        >>> model = bnlab.fit("[rain][wet|rain]", rows, "none")
+        >>> bnlab.query(model, "rain").round(3).to_dict()
+        {'no': 0.25, 'yes': 0.75}
     """
-    dag, codes, target = _encode_for(
-        structure, data, True, target=target, missing=missing, discretise=discretise
+    tables = Smoothing(smoothing, ess)
+    dag = as_dag(structure)
+    recipe = _recipe_for(
+        dag, hidden=hidden, target=target, missing=missing, discretise=discretise, seed=seed
     )
-    return fit_codes(dag, codes, target, smoothing, ess)
+    known = _known(dag, recipe)
+    dataset, blueprint = _read_for(dag, data, recipe, known)
+    warn(dataset.notes)
+    if not known:
+        dataset = dataset.as_chosen(blueprint.recipe)
+    return fit_network(dataset, blueprint, tables).to_pgmpy()
 
 
 def score(
     structure: Structure,
     data: DataLike,
-    score: str = "bic",
+    score: Score = "bic",
     *,
     ess: float = 1.0,
+    hidden: Mapping[Name, int] | None = None,
     target: Name | None = None,
-    missing: str | None = None,
+    missing: Missing | None = None,
     discretise: Rules | None = None,
 ) -> float:
-    """One of "loglik", "bic", "aic", "bdeu" with `ess`, "k2" or "mixture". Higher is better."""
-    dag, codes, _ = _encode_for(
-        structure, data, False, target=target, missing=missing, discretise=discretise
-    )
-    check_table_sizes(codes, parents := codes.parents(dag))
-    return Scorer(codes.counter, score, ess).total(parents)
+    """Score a structure on a table, as R bnlearn does.
+
+    Args:
+        structure: Any structure, as in `fit`.
+        data: A frame or a table's path. With gaps, the score is that of the cells that are shown.
+        score: "loglik", "bic", "aic", "bdeu", "k2" or "mixture".
+        ess: The equivalent sample size of "bdeu".
+        hidden: As in `fit`.
+        target: As in `fit`.
+        missing: As in `fit`.
+        discretise: As in `fit`.
+
+    Returns:
+        The score, in natural logarithms. Higher is better.
+
+    Example:
+        >>> rows = bnlab.sample("asia", 1000)
+        >>> bnlab.score("asia", rows) > bnlab.score([], rows)
+        True
+    """
+    check_options("hc", {"score": score, "ess": ess})
+    dag = as_dag(structure)
+    recipe = _recipe_for(dag, hidden=hidden, target=target, missing=missing, discretise=discretise)
+    # As in pgmpy and R, only the states that occur count; but cut points are the network's.
+    known = [variable for variable in _known(dag, recipe) if variable.ends is not None]
+    dataset, blueprint = _read_for(dag, data, recipe, known)
+    warn(dataset.notes)
+    if is_latent_class(blueprint):
+        network = fit_network(dataset.as_chosen(blueprint.recipe), blueprint, Smoothing())
+        return float(latent_score(dataset, network, score))
+    return float(structure_score(dataset, blueprint, score, ess))

@@ -15,11 +15,12 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from bnlab.learners.climbing import LEAST_GAIN
+from bnlab.core.structure import Family, Parents
+from bnlab.learners.climbing import LEAST_GAIN, climb
 from bnlab.learners.constraints import Constraints
-from bnlab.learners.scores import Family, Scorer, sort
+from bnlab.learners.scores import Scorer, sort
 
-HOPELESS = 200  # a variable is moved no further once that has lost this much
+MAX_SCORE_DROP = 200  # a variable is moved no further once that has lost this much
 FAMILIES = 60  # counting passes allowed per variable and round, which bounds the time
 
 
@@ -44,7 +45,8 @@ class GrowShrink:
             found = []
             if len(parents) < self.constraints.max_parents:
                 gains = self.scorer.gains(child, parents)
-                gains[self.constraints.forbidden[child]] = 0
+                if self.constraints.forbidden is not None:
+                    gains[self.constraints.forbidden[child]] = 0
                 good = np.flatnonzero(gains > LEAST_GAIN)
                 found = good[np.argsort(-gains[good], kind="stable")].tolist()
             self._steps[child, parents] = found
@@ -81,7 +83,7 @@ class GrowShrink:
 class Ordering:
     """An order, with each variable's parents and the set of variables before it."""
 
-    def __init__(self, chooser: GrowShrink, start: list[Family], rng: random.Random) -> None:
+    def __init__(self, chooser: GrowShrink, start: Parents, rng: random.Random) -> None:
         self.choose, self.rng = chooser.choose, rng
         self.choices = [Choice(0, parents, -1) for parents in start]
         self.allowed = [-1] * len(start)
@@ -121,7 +123,7 @@ class Ordering:
                 if (theirs := self.choices[other]).weighed & bit:
                     changed = self.choose(other, self.allowed[other] ^ bit, theirs.parents)
                     gain += changed.score - theirs.score
-                if gain < -HOPELESS:
+                if gain < -MAX_SCORE_DROP:
                     break
                 gains[i] = gain
         best = max(gains.values())
@@ -148,10 +150,9 @@ class Ordering:
         return [members.pop() if v in group else v for v in self.order]
 
 
-def search_orders(
-    scorer: Scorer, constraints: Constraints, start: list[Family], rounds: int, seed: int
-) -> list[Family]:
+def search_orders(scorer: Scorer, constraints: Constraints, rounds: int, seed: int) -> Parents:
     """`rounds` is how often the order is shuffled around each variable."""
+    start = climb(scorer, constraints, 0, seed)
     rng, variables = random.Random(seed), list(range(len(start)))
     best = Ordering(GrowShrink(scorer, constraints), start, rng)
     best.improve(set(variables))
@@ -166,4 +167,5 @@ def search_orders(
                 trial.improve(touched)
             if trial.score() > best.score() - LEAST_GAIN:
                 best = trial
-    return [choice.parents for choice in best.choices]
+    found = [choice.parents for choice in best.choices]
+    return climb(scorer, constraints._replace(start=found), 0, seed)

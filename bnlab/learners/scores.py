@@ -14,23 +14,24 @@ tables and nearly flat ones both get a prior that suits them, and charges a fixe
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
-from bnlab.data.codes import Parents
+from bnlab.core.structure import Family, Parents
 from bnlab.data.counting import Counter
-from bnlab.errors import check_between, check_choice
-from bnlab.learners.information import n_log_n, on_grid, pairwise
+from bnlab.learners.information import TIE_STEP, n_log_n, on_grid, pairwise
 
-LIKELIHOODS = ("loglik", "bic", "aic")
-SCORES = (*LIKELIHOODS, "bdeu", "k2", "mixture")
+Likelihood = Literal["loglik", "bic", "aic"]
+Score = Literal[Likelihood, "bdeu", "k2", "mixture"]
+LIKELIHOODS = get_args(Likelihood)
+SCORES = get_args(Score)
 PRIORS = {"k2": np.array(1.0), "mixture": np.array([0.05, 0.25, 1, 4])}
 EDGE_COST = 4.0  # of the mixture score
 SEARCH_CELLS = 100_000  # searches try no family with a larger table
 
-Family = tuple[int, ...]
+Cells = int | np.ndarray  # of a table, or of the table that each state belongs to
 
 
 def sort(variables: Iterable[int]) -> Family:
@@ -43,12 +44,13 @@ def penalty(score: str, rows: int) -> float:
 
 
 class Scorer:
-    """Family scores on one data set. Everything is cached for the life of the object."""
+    """Family scores on complete rows. Everything is cached for the life of the object."""
 
-    def __init__(self, counter: Counter, score: str = "bic", ess: float = 1.0) -> None:
-        check_choice("score", score, SCORES)
-        check_between("ess", ess, 1e-9, 1e9)
-        self.counter, self.cards, self.name, self.ess = counter, counter.cards, score, ess
+    def __init__(self, counter: Counter, score: Score = "bic", ess: float = 1.0) -> None:
+        self.counter = counter
+        self.cards = counter.cards
+        self.name = score
+        self.ess = ess
         self._parameter_cost = penalty(score, counter.rows)
         self._edge_cost = EDGE_COST if score == "mixture" else 0.0
         self._most_states = max(self.cards)
@@ -60,21 +62,25 @@ class Scorer:
     def _n_log_n(self) -> np.ndarray:
         return n_log_n(self.counter.rows)
 
-    def _terms(self, counts: np.ndarray, cells: Any, merged: int) -> np.ndarray:
+    def _terms(self, counts: np.ndarray, cells: Cells, merged: int) -> np.ndarray:
         """Each count's term, where it merges so many of the family's `cells` cells."""
+        expected = counts.dtype.kind == "f"  # as EM gives them; whole counts are looked up
         if self.name in LIKELIHOODS:
-            return self._n_log_n.take(counts)
+            return xlogy(counts, counts) if expected else self._n_log_n.take(counts)
         if self.name == "bdeu":
             prior = self.ess * merged / cells
             return gammaln(counts + prior) - gammaln(prior)
+        if expected:
+            return self._dirichlet_terms(counts, merged)
         if merged not in self._look_ups:
-            terms = gammaln(
-                np.add.outer(np.arange(self.counter.rows + 1), PRIORS[self.name] * merged)
-            )
-            self._look_ups[merged] = terms - terms[0]
+            self._look_ups[merged] = self._dirichlet_terms(np.arange(self.counter.rows + 1), merged)
         return self._look_ups[merged].take(counts, axis=0)
 
-    def _fits(self, counts: np.ndarray, cells: Any, starts: Any) -> np.ndarray:
+    def _dirichlet_terms(self, counts: np.ndarray, merged: int) -> np.ndarray:
+        priors = PRIORS[self.name] * merged
+        return gammaln(np.add.outer(counts, priors)) - gammaln(priors)
+
+    def _fits(self, counts: np.ndarray, cells: Cells, starts: np.ndarray | list[int]) -> np.ndarray:
         """The unpenalised scores of tables that stand side by side on the last axis."""
         joint = self._terms(counts.reshape(-1, counts.shape[2]), cells, 1)
         given = self._terms(np.add.reduce(counts), cells, len(counts))
@@ -83,18 +89,12 @@ class Scorer:
             return np.logaddexp.reduce(fits, axis=1) - math.log(fits.shape[1])
         return fits
 
-    def _of_table(self, counts: np.ndarray) -> float:
+    def of_table(self, counts: np.ndarray) -> float:
         """The score of a table with the variable on its first axis."""
-        card, cases = len(counts), counts.size // len(counts)
+        card = len(counts)
+        cases = counts.size // card
         cost = self._parameter_cost * (card - 1) * cases + self._edge_cost * (counts.ndim - 1)
         return self._fits(counts.reshape(card, cases, 1), counts.size, [0]).item() - cost
-
-    def parent_gains(self, child: int, parents: Family) -> tuple[list[float], int]:
-        """What each parent adds to the others, on the rows that show the whole family."""
-        counts = self.counter.table((child, *parents))
-        whole = self._of_table(counts)
-        gains = [whole - self._of_table(counts.sum(axis=i + 1)) for i in range(len(parents))]
-        return gains, int(counts.sum())
 
     def local(self, child: int, parents: Family) -> float:
         """The score of one family. Parents are sorted."""
@@ -107,26 +107,17 @@ class Scorer:
             known = self.extensions.get((child, parents[:i] + parents[i + 1 :]))
             if known is not None and known.item(parent) > -math.inf:
                 return known.item(parent)
-        if not any(self.counter.gaps[parent] for parent in parents):
-            return self._of_table(self.counter.table((child, *parents)))
-        # Scoring a family on its complete rows would reward incomplete parents for hiding rows.
-        # So the weakest parent's gain is measured on those rows, scaled to the child's rows, and
-        # added to the score without it. On complete data that is the usual score.
-        gains, rows = self.parent_gains(child, parents)
-        weakest = int(np.argmin(gains))
-        scale = int(self.counter.table([child]).sum()) / max(rows, 1)
-        return (
-            self.local(child, parents[:weakest] + parents[weakest + 1 :]) + gains[weakest] * scale
-        )
+        return self.of_table(self.counter.table((child, *parents)))
 
     def total(self, parents: Parents) -> float:
         return math.fsum(self.local(i, sort(each)) for i, each in enumerate(parents))
 
     def _extend(self, child: int, parents: Family, counts: np.ndarray) -> None:
         """Store the score with each variable as one more parent."""
-        card, sizes = self.cards[child], self.counter.sizes
+        card = self.cards[child]
+        sizes = self.counter.sizes
         cells = card * math.prod([self.cards[parent] for parent in parents])
-        each_state = cells * sizes[self.counter.owner] if self.name == "bdeu" else None
+        each_state = cells * sizes[self.counter.owner] if self.name == "bdeu" else cells
         scores = self._fits(counts, each_state, self.counter.starts)
         if self._edge_cost:
             scores -= self._edge_cost * (len(parents) + 1)
@@ -140,16 +131,18 @@ class Scorer:
 
     def _first_parents(self) -> None:
         """All one-parent families at once: in likelihood, a parent gains its information."""
-        gains, sizes = pairwise([self.counter], self._n_log_n), self.counter.sizes
+        gains = pairwise([self.counter], self._n_log_n)
+        sizes = self.counter.sizes
         alone = -gains.diagonal() - self._parameter_cost * (sizes - 1)
         scores = gains + alone[:, None] - self._parameter_cost * np.outer(sizes - 1, sizes - 1)
         scores[np.outer(sizes, sizes) > SEARCH_CELLS] = -np.inf
         np.fill_diagonal(scores, -np.inf)
         for child, value in enumerate(alone.tolist()):
-            self._locals[child, ()], self.extensions[child, ()] = value, scores[child]
+            self._locals[child, ()] = value
+            self.extensions[child, ()] = scores[child]
 
     def gains(self, child: int, parents: Family) -> np.ndarray:
-        """The change in score from adding each variable as a parent, on complete data."""
+        """The change in score from adding each variable as a parent."""
         if not self.extensions and self.name in LIKELIHOODS:
             self._first_parents()
         if (child, parents) not in self.extensions:
@@ -159,4 +152,4 @@ class Scorer:
     def loss(self, child: int, parents: Family, parent: int) -> float:
         """The change in score from removing a parent."""
         rest = tuple([p for p in parents if p != parent])
-        return on_grid(self.local(child, rest) - self.local(child, parents))
+        return round((self.local(child, rest) - self.local(child, parents)) / TIE_STEP) * TIE_STEP

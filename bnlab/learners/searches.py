@@ -1,138 +1,129 @@
 """The learners that search over all DAGs, with their options."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-from pgmpy.base import DAG, PDAG
+from pgmpy.base import PDAG
 
-from bnlab.data.codes import Codes
-from bnlab.errors import check_between, check_count
+from bnlab.core.structure import Family, Parents, extension
+from bnlab.data.dataset import Dataset
 from bnlab.learners.climbing import climb
-from bnlab.learners.constraints import Edges, make_constraints, with_edges
-from bnlab.learners.gaps import search_with_gaps
+from bnlab.learners.completion import completed
+from bnlab.learners.constraints import Edges, Tiers, constrained
 from bnlab.learners.information import check_width
 from bnlab.learners.ordering import search_orders
-from bnlab.learners.scores import Family, Scorer, sort
-from bnlab.loaders.spelling import resolve
-from bnlab.loaders.structures import Structure, as_graph
+from bnlab.learners.scores import Score, Scorer, sort
+from bnlab.learners.trees import forest
+from bnlab.loaders.structures import Structure
+
+GAP_ROUNDS = 6
 
 
-def _scored_search(
-    codes: Codes,
-    seed: int,
-    restarts: int,
-    rounds: int | None,
-    score: str,
-    ess: float,
-    start: Structure | None,
-    **limits: Any,
-) -> DAG:
-    constraints = make_constraints(codes, **limits)
-    first = constraints.required
-    if start is not None:
-        graph = as_graph(start)
-        for name in graph:
-            resolve("column", name, codes.states)
-        first = with_edges(codes, constraints, graph.edges(), "start")
+def _filled(data: Dataset, seed: int) -> Dataset:
+    """Searches need complete rows."""
+    if not data.incomplete:
+        return data
+    free = constrained(data.schema)
 
-    def search(complete: Codes) -> list[Family]:
-        scorer = Scorer(complete.counter, score, ess)
-        found = climb(scorer, constraints, first, restarts, seed)
-        if rounds is not None:
-            found = search_orders(scorer, constraints, found, rounds, seed)
-            found = climb(scorer, constraints, found, 0, seed)
-        return found
+    def search(filled: Dataset, parents: Parents) -> Parents:
+        return climb(Scorer(filled.counter), free._replace(start=parents), 10, seed)
 
-    return codes.dag(search_with_gaps(search, codes, seed, constraints.required, score, ess))
+    return completed(data, forest(data, None, "bic"), search, GAP_ROUNDS, seed)
 
 
 def hill_climb(
-    codes: Codes,
+    data: Dataset,
     seed: int,
     *,
     restarts: int = 100,
-    score: str = "bic",
+    score: Score = "bic",
     ess: float = 1.0,
     start: Structure | None = None,
     max_parents: int | None = None,
-    required: Edges = (),
-    forbidden: Edges = (),
-) -> DAG:
-    check_count("restarts", restarts)
-    limits = {"max_parents": max_parents, "required": required, "forbidden": forbidden}
-    return _scored_search(codes, seed, restarts, None, score, ess, start, **limits)
+    required: Edges | None = None,
+    forbidden: Edges | None = None,
+    tiers: Tiers | None = None,
+) -> Parents:
+    constraints = constrained(
+        data.schema,
+        start=start,
+        max_parents=max_parents,
+        required=required,
+        forbidden=forbidden,
+        tiers=tiers,
+    )
+    scorer = Scorer(_filled(data, seed).counter, score, ess)
+    return climb(scorer, constraints, restarts, seed)
 
 
 def order_search(
-    codes: Codes,
+    data: Dataset,
     seed: int,
     *,
     rounds: int = 2,
-    score: str = "mixture",
+    score: Score = "mixture",
     ess: float = 1.0,
     start: Structure | None = None,
     max_parents: int | None = None,
-    required: Edges = (),
-    forbidden: Edges = (),
-) -> DAG:
-    check_count("rounds", rounds)
-    limits = {"max_parents": max_parents, "required": required, "forbidden": forbidden}
-    return _scored_search(codes, seed, 0, rounds, score, ess, start, **limits)
+    required: Edges | None = None,
+    forbidden: Edges | None = None,
+    tiers: Tiers | None = None,
+) -> Parents:
+    constraints = constrained(
+        data.schema,
+        start=start,
+        max_parents=max_parents,
+        required=required,
+        forbidden=forbidden,
+        tiers=tiers,
+    )
+    scorer = Scorer(_filled(data, seed).counter, score, ess)
+    return search_orders(scorer, constraints, rounds, seed)
 
 
-def _extension(pdag: PDAG) -> nx.DiGraph:
-    """A DAG on the PDAG's skeleton. PC's orientations may conflict; such edges are turned round."""
-    dag = nx.DiGraph()
-    dag.add_nodes_from(pdag)
-    for a, b in [*sorted(pdag.directed_edges), *sorted(pdag.to_dag().edges())]:
-        dag.add_edge(*((b, a) if nx.has_path(dag, b, a) else (a, b)))
-    return dag
-
-
-def _with_pgmpy(codes: Codes, seed: int, make: Any) -> DAG:
+def _with_pgmpy(data: Dataset, search: Callable[[pd.DataFrame], PDAG]) -> Parents:
     """pgmpy sees numbers for names, so its ties fall by the seed, and no constant column."""
-    check_width(len(codes.names))
-
-    def search(complete: Codes) -> list[Family]:
-        frame = pd.DataFrame(complete.matrix.T)
-        frame, dag = frame.loc[:, frame.nunique() > 1].astype("category"), nx.DiGraph()
-        if frame.shape[1] > 1:
-            with warnings.catch_warnings(), np.errstate(all="ignore"):
-                warnings.filterwarnings("ignore", "`pgmpy.estimators", FutureWarning)
-                dag = _extension(make(complete, frame).fit(frame).causal_graph_)
-        return [sort(map(int, dag.pred[v])) if v in dag else () for v in range(len(codes.names))]
-
-    return codes.dag(search_with_gaps(search, codes, seed))
+    frame = pd.DataFrame(data.codes.T)
+    frame = frame.loc[:, frame.nunique() > 1].astype("category")
+    parents: Parents = [()] * len(data.schema)
+    if frame.shape[1] > 1:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.filterwarnings("ignore", "`pgmpy.estimators", FutureWarning)
+            dag = extension(search(frame))
+        for child, each in dag.pred.items():
+            parents[child] = sort(map(int, each))
+    return parents
 
 
-def ges(codes: Codes, seed: int, *, score: str = "bic", ess: float = 1.0) -> DAG:
+def ges(data: Dataset, seed: int, *, score: Score = "bic", ess: float = 1.0) -> Parents:
     """pgmpy's greedy equivalence search, on bnlab's scores."""
+    check_width(len(data.schema))
+    filled = _filled(data, seed)
+    scorer = Scorer(filled.counter, score, ess)
 
-    def make(complete: Codes, frame: pd.DataFrame) -> Any:
+    def search(frame: pd.DataFrame) -> PDAG:
         from pgmpy.causal_discovery import GES
         from pgmpy.structure_score import BaseStructureScore
 
-        scorer = Scorer(complete.counter, score, ess)
-
-        class Score(BaseStructureScore):
+        class CachedScore(BaseStructureScore):
             def _local_score(self, variable: int, parents: Family) -> float:
                 return round(scorer.local(variable, sort(parents)), 7)
 
-        return GES(Score(frame))
+        return GES(CachedScore(frame)).fit(frame).causal_graph_
 
-    return _with_pgmpy(codes, seed, make)
+    return _with_pgmpy(filled, search)
 
 
-def pc(codes: Codes, seed: int, *, alpha: float = 0.01) -> DAG:
+def pc(data: Dataset, seed: int, *, alpha: float = 0.01) -> Parents:
     """pgmpy's order-independent PC algorithm, with a chi-square test at level `alpha`."""
-    check_between("alpha", alpha, 0, 1)
+    check_width(len(data.schema))
 
-    def make(complete: Codes, frame: pd.DataFrame) -> Any:
+    def search(frame: pd.DataFrame) -> PDAG:
         from pgmpy.causal_discovery import PC
 
-        return PC("stable", "chi_square", significance_level=alpha, show_progress=False)
+        learner = PC("stable", "chi_square", significance_level=alpha, show_progress=False)
+        return learner.fit(frame).causal_graph_
 
-    return _with_pgmpy(codes, seed, make)
+    return _with_pgmpy(_filled(data, seed), search)

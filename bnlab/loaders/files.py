@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bnlab import limits
-from bnlab.errors import BnlabError
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError
 
 FilePath = str | os.PathLike[str]
 
@@ -43,6 +43,19 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
     return content.getvalue()
 
 
+def decode(content: bytes, encoding: str, errors: str = "strict") -> str:
+    try:
+        return content.decode(encoding, errors).removeprefix("\ufeff")
+    except LookupError:
+        raise BnlabError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
+
+
+def check_not_input(out: FilePath | None, *inputs: FilePath | None) -> None:
+    for path in inputs:
+        if out and path and Path(out).exists() and Path(path).exists() and Path(out).samefile(path):
+            raise BnlabError(f"{out} is also an input, which would be lost. Choose another name.")
+
+
 @contextmanager
 def reading(path: FilePath) -> Iterator[None]:
     """Turn what goes wrong while reading into an error that names the file."""
@@ -52,8 +65,8 @@ def reading(path: FilePath) -> Iterator[None]:
         raise type(error)(f"{path}: {error}") from None
     except UnicodeError:
         raise BnlabError(
-            f"{path}: The text is in another encoding. Save it as UTF-8, or for a table, "
-            "name its encoding (--encoding cp1252, --encoding utf-16)."
+            f"{path}: The text is in another encoding. Save it as UTF-8, or name its encoding: "
+            "--encoding cp1252 for a table, encoding='cp1252' in Python."
         ) from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error

@@ -1,76 +1,155 @@
-"""The forms that a structure may take, and R bnlearn's model strings: `[A][B|A][C|A:B]`."""
+"""The forms in which users give a structure."""
 
 import os
-import re
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import networkx as nx
-from pgmpy.base import DAG
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG, PDAG
 
-from bnlab.errors import BnlabError, unknown
-from bnlab.loaders.models import Name, check_acyclic, make_dag
-from bnlab.loaders.networks import load_network
+from bnlab.core import structure as graphs
+from bnlab.core.errors import BnlabError
+from bnlab.core.names import Name, key, resolve
+from bnlab.core.structure import Edge
+from bnlab.loaders import files
+from bnlab.loaders.networks import is_network, load_network
+from bnlab.loaders.tables import read_cells
+from bnlab.loaders.tables.cells import Reading
+from bnlab.loaders.tables.writing import unescape
 
-Structure: TypeAlias = nx.DiGraph | str | os.PathLike[str] | Iterable[tuple[Name, Name]]
+Structure: TypeAlias = nx.Graph | pd.DataFrame | files.FilePath | Iterable[Edge]
 
-FAMILY = re.compile(r"\[((?:[^\[\]\\]|\\.)++)\]", re.S)
-NAME = re.compile(r"(?:[^|:\\]|\\.)+", re.S)
-
-
-def _parse(text: str) -> DAG:
-    families = [
-        [re.sub(r"\\(.)", r"\1", name) for name in NAME.findall(family)]
-        for family in FAMILY.findall(text)
-    ]
-    if FAMILY.sub("", text).strip() or not all(families):
-        raise BnlabError(f"Can't read the model string {text[:80]!r}. Write '[A][B|A][C|A:B]'.")
-    nodes = dict.fromkeys(family[0] for family in families)
-    if len(nodes) < len(families):
-        twice = next(name for name in nodes if sum(f[0] == name for f in families) > 1)
-        raise BnlabError(f"The model string gives {twice!r} twice.")
-    edges = [(parent, child) for child, *parents in families for parent in parents]
-    for parent, _ in edges:
-        if parent not in nodes:
-            raise unknown("parent in the model string:", parent, nodes)
-    return make_dag(nodes, edges)
+TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+END_NAMES = [("from", "to"), ("parent", "child"), ("source", "target")]
+EDGES_ONLY = "edges only"  # such a graph can't name isolated variables, so `completed` adds them
 
 
-def as_edges(edges: Any) -> list[tuple[Name, Name]]:
+def as_edges(edges: object) -> list[Edge]:
+    if isinstance(edges, pd.DataFrame):
+        return _listed_edges(edges) or list(_from_frame(edges).edges())
+    problem = BnlabError(f"Expected (parent, child) pairs, not {edges!r:.80}.")
+    if not isinstance(edges, Iterable):
+        raise problem
+    pairs = []
+    for edge in edges:
+        ends = () if isinstance(edge, str) or not isinstance(edge, Iterable) else tuple(edge)
+        if len(ends) != 2 or None in ends:
+            raise problem
+        pairs.append((ends[0], ends[1]))
+    return pairs
+
+
+def _listed_edges(frame: pd.DataFrame) -> list[Edge] | None:
+    columns = {str(name).casefold(): name for name in frame}
+    for first, second in END_NAMES:
+        if first in columns and second in columns:
+            ends = frame[[columns[first], columns[second]]].replace("", None).dropna(how="all")
+            if ends.isna().any(axis=None):
+                raise BnlabError("An edge in the table lacks one of its ends.")
+            return list(ends.itertuples(index=False, name=None))
+    return None
+
+
+def _from_frame(frame: pd.DataFrame) -> DAG | PDAG:
+    """A from/to table, or an adjacency matrix with an edge from each row to its columns."""
+    if {"confidence", "forward", "backward"} <= set(frame.columns):
+        raise BnlabError("This is edge confidence. Turn it into a graph with bnlab.consensus.")
+    if (edges := _listed_edges(frame)) is not None:
+        graph = graphs.make_pattern((), edges)
+        graph.graph[EDGES_ONLY] = True
+        return graph
+    if frame.shape[1] == len(frame) + 1:
+        frame = frame.set_index(frame.columns[0])
+    names = frame.columns.tolist()
+    values = frame.map(lambda cell: {"true": 1, "false": 0, "": 0}.get(str(key(cell)), cell))
+    values = values.apply(pd.to_numeric, errors="coerce")
+    if len(frame) != len(names) or values.isna().any(axis=None):
+        raise BnlabError(
+            "A structure's table needs the columns 'from' and 'to', or must be a square adjacency "
+            "matrix of numbers."
+        )
+    rows = names
+    if not isinstance(frame.index, pd.RangeIndex):
+        rows = [resolve("row of the adjacency matrix:", name, names) for name in frame.index]
+    return graphs.make_pattern(names, [(rows[a], names[b]) for a, b in np.argwhere(values)])
+
+
+def read_edge_table(path: files.FilePath) -> pd.DataFrame:
+    """As text, since a variable may be called `NA` or `01`."""
+    with files.reading(path):
+        return read_cells(path, Reading(header=True)).frame.map(lambda text: unescape(text.strip()))
+
+
+def is_structure(source: str) -> bool:
+    """Whether something that may be a structure or a table of data is a structure."""
+    if source.lstrip().startswith("[") or is_network(source):
+        return True
+    if files.extension(source) not in TABLES or not os.path.exists(source):
+        return False
     try:
-        pairs: list[Any] = [() if isinstance(edge, str) else edge for edge in edges]
-        return [(parent, child) for parent, child in pairs]
-    except (TypeError, ValueError):
-        raise BnlabError(f"Expected (parent, child) pairs, not {edges!r:.80}.") from None
+        frame = read_edge_table(source)
+    except BnlabError:
+        return False
+    is_matrix = frame.iloc[:, 0].tolist() == frame.columns[1:].tolist()
+    return is_matrix or tuple(map(str.casefold, frame.columns)) in END_NAMES
 
 
-def is_edge_list(structure: Structure) -> bool:
-    """Edge lists can't name isolated variables, so callers add those."""
-    return not isinstance(structure, nx.Graph | str | os.PathLike)
-
-
-def as_graph(structure: Structure) -> DAG:
-    """An acyclic pgmpy graph, with its tables if it has any."""
-    if isinstance(structure, str) and structure.lstrip().startswith("["):
-        graph = _parse(structure)
-    elif isinstance(structure, str | os.PathLike):
-        return load_network(structure)
-    elif isinstance(structure, DAG):
+def as_graph(structure: Structure) -> DAG | PDAG:
+    """A pgmpy graph, with its tables if it has any."""
+    if isinstance(structure, PDAG):
+        return structure
+    if isinstance(structure, pd.DataFrame):
+        return _from_frame(structure)
+    if isinstance(structure, DAG):
         graph = structure
     elif isinstance(structure, nx.Graph):
-        graph = make_dag(structure, structure.to_directed(as_view=True).edges())
+        return graphs.make_pattern(structure, structure.to_directed(as_view=True).edges())
+    elif isinstance(structure, str) and structure.lstrip().startswith("["):
+        graph = graphs.parse_model_string(structure)
+    elif not isinstance(structure, str | os.PathLike):
+        graph = graphs.make_graph(DAG, (), as_edges(structure))
+        graph.graph[EDGES_ONLY] = True
+    elif files.extension(structure) in TABLES:
+        return _from_frame(read_edge_table(structure))
     else:
-        graph = make_dag((), as_edges(structure))
-    check_acyclic(graph)
+        return load_network(structure)
+    graphs.check_acyclic(graph)
     return graph
 
 
-def model_string(structure: Structure) -> str:
-    """The structure as a model string. A backslash escapes `[`, `]`, `|` and `:` in names."""
+def as_dag(structure: Structure) -> DAG:
+    """For a PDAG, one of the DAGs that it stands for."""
     graph = as_graph(structure)
-    names = {name: re.sub(r"([\[\]|:\\])", r"\\\1", str(name)) for name in graph}
-    families = []
-    for name in nx.lexicographical_topological_sort(graph, key=str):
-        parents = ":".join(sorted(names[parent] for parent in graph.predecessors(name)))
-        families.append(f"[{names[name]}|{parents}]" if parents else f"[{names[name]}]")
-    return "".join(families)
+    if not isinstance(graph, PDAG):
+        return graph
+    dag = graphs.extension(graph)
+    dag.graph.update(graph.graph)
+    return dag
+
+
+def completed(graph: DAG | PDAG, names: Iterable[Name]) -> DAG | PDAG:
+    """The graph over these names, in their spelling."""
+    names = list(names)
+    own = {name: resolve("column", name, names) for name in graph}
+    edges = [(own[a], own[b]) for a, b in graph.edges()]
+    if isinstance(graph, PDAG):
+        return graphs.make_pdag(names, edges)
+    return graphs.make_graph(DAG, names, edges)
+
+
+def model_string(structure: Structure) -> str:
+    """Write a structure as R bnlearn does.
+
+    Args:
+        structure: A DAG, PDAG, network, list of edges, from/to table or adjacency frame.
+
+    Returns:
+        One `[variable|parent:parent]` per variable. A backslash escapes those signs in names.
+
+    Example:
+        >>> bnlab.model_string([("A", "B"), ("A", "C"), ("B", "C")])
+        '[A][B|A][C|A:B]'
+    """
+    return graphs.write_model_string(as_dag(structure))

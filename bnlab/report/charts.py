@@ -1,145 +1,219 @@
-"""Charts of a comparison's and a study's results."""
+"""Charts of a comparison's results."""
 
 import itertools
 import math
-import textwrap
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
+from bnlab.core.errors import BnlabError, printable
+from bnlab.core.names import Name
+from bnlab.evaluation.metrics import Predictions
+from bnlab.evaluation.protocol import MAJORITY, REFIT, TRUE
 from bnlab.evaluation.result import Comparison
 from bnlab.loaders.files import FilePath
 from bnlab.report import figures
-from bnlab.report.figures import WHOLE_WORDS, finish, new_figure, styled
+from bnlab.report.figures import finish, folded, new_figure, styled
 
-BASELINE_COLOURS = {"majority": "#C8C8C8", "true-refit": "#888888", "true": "#505050"}
-FLOOR: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.2}
+BASELINE_COLOURS = {MAJORITY: "#C8C8C8", REFIT: "#888888", TRUE: "#505050"}
+COLOURS = [figures.ORANGE, figures.BLUE, figures.GREEN, figures.PINK]
+COLOURS += [figures.VERMILION, figures.SKY, figures.YELLOW]
 LEAST_ROWS = 10  # a calibration bin with fewer is noise
-AXIS_LABELS = {"error": "error", "shd": "SHD", "kl": "KL divergence", "rows": "training rows"}
+Handles = dict[str, Artist | tuple[Artist, ...]]
 
 
-def _styles(models: Iterable[str]) -> dict[str, dict[str, Any]]:
-    colours = itertools.cycle(
-        [
-            figures.ORANGE,
-            figures.BLUE,
-            figures.GREEN,
-            figures.PINK,
-            figures.VERMILION,
-            figures.SKY,
-            figures.YELLOW,
-        ]
-    )
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+    def line(
+        self, axes: Axes, x: Iterable[float], y: Iterable[float], marked: bool = True
+    ) -> Artist:
+        marker = self.marker if marked else ""
+        return axes.plot(list(x), list(y), color=self.colour, marker=marker, markersize=4)[0]
+
+
+def looks(models: Iterable[str]) -> dict[str, Look]:
+    colours = itertools.cycle(COLOURS)
     markers = itertools.cycle("os^Dv<>PX")
     return {
-        model: {"color": BASELINE_COLOURS.get(model) or next(colours), "marker": next(markers)}
+        model: Look(BASELINE_COLOURS.get(model) or next(colours), next(markers))
         for model in dict.fromkeys(models)
     }
 
 
-def _legend(figure: Figure, handles: dict[str, Any]) -> None:
-    columns = max(1, int(figure.get_figwidth() / (0.65 + 0.08 * max(map(len, handles)))))
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+def guide(axes: Axes, x: Iterable[float], y: Iterable[float]) -> Artist:
+    return axes.plot(list(x), list(y), color="black", linestyle="--", linewidth=1.2)[0]
 
 
-def _panels(count: int) -> tuple[Figure, Iterator[Axes]]:
+def legend(figure: Figure, handles: Handles) -> None:
+    if handles:
+        columns = max(1, int(figure.get_figwidth() / (0.65 + 0.08 * max(map(len, handles)))))
+        labels = [printable(label) for label in handles]
+        figure.legend(handles.values(), labels, loc="outside lower center", ncols=columns)
+
+
+def panels(count: int, height: float = 3.1) -> tuple[Figure, list[Axes]]:
     columns = min(count, 3)
     rows = math.ceil(count / columns)
-    figure = new_figure(max(6, 3.7 * columns), 3.1 * rows + 0.9)
-    return figure, (figure.add_subplot(rows, columns, i + 1) for i in range(count))
+    figure = new_figure(max(6, 3.7 * columns), height * rows + 0.9)
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def _by_target(result: Comparison) -> dict[Name, dict[str, Predictions]]:
+    if not result.answers:
+        raise BnlabError("This chart needs a comparison with a target.")
+    found: dict[Name, dict[str, Predictions]] = {}
+    for (target, model), answers in result.answers.items():
+        found.setdefault(target, {})[model] = answers
+    return found
+
+
+def _bars(axes: Axes, table: pd.DataFrame, value: str, spread: list[pd.Series]) -> Handles:
+    """Grouped by target."""
+    targets = list(dict.fromkeys(table["target"]))
+    styles = looks(table["model"])
+    width = 0.8 / len(styles)
+    handles: Handles = {}
+    for i, (model, look) in enumerate(styles.items()):
+        own = table["model"] == model
+        places = table["target"][own].map(targets.index).to_numpy(float) - 0.4 + width * (i + 0.5)
+        errors = [side[own] for side in spread]
+        bars = axes.bar(places, table[value][own], width * 0.92, yerr=errors, color=look.colour)
+        handles[model] = bars
+        if len(targets) == 1:
+            axes.bar_label(bars, [f"{table[value][own].iloc[0]:.3f}"], padding=2, fontsize=9)
+    axes.set_xticks(range(len(targets)), [folded(target, 22) for target in targets])
+    axes.margins(y=0.1)
+    axes.set_ylim(bottom=0)
+    axes.grid(axis="y", alpha=0.3)
+    return handles
 
 
 @styled
 def plot_errors(result: Comparison, path: FilePath | None = None) -> Figure:
-    """Bars of error, grouped by target, with 95% intervals and the Bayes floor."""
+    """Chart each model's measured error and, with a true network, its excess error.
+
+    Args:
+        result: What `compare` returned.
+        path: Where to save it too, as .png, .svg or .pdf.
+
+    Returns:
+        A matplotlib figure: bars by target, with 95% intervals and the Bayes error.
+
+    Example:
+        >>> result = bnlab.compare(network="asia", target="smoke", learners=["nb"], rows=500)
+        >>> len(bnlab.plot_errors(result).axes)
+        2
+    """
+    targets = _by_target(result)
     table = result.table
-    targets, styles = list(dict.fromkeys(table["target"])), _styles(table["model"])
-    figure = new_figure(min(40, max(6.5, 1.5 + 0.3 * len(table))), 4.2)
-    axes, width = figure.add_subplot(), 0.8 / len(styles)
-    handles: dict[str, Any] = {}
-    for i, (model, style) in enumerate(styles.items()):
-        own = table[table["model"] == model]
-        places = np.arange(len(own)) - 0.4 + width * (i + 0.5)
-        spread = [own["error"] - own["error_low"], own["error_high"] - own["error"]]
-        handles[model] = axes.bar(
-            places, own["error"], width * 0.92, yerr=spread, color=style["color"], capsize=2
-        )
-        if len(targets) == 1:
-            axes.bar_label(handles[model], [f"{own['error'].iloc[0]:.3f}"], padding=2, fontsize=9)
+    count = 2 if table["excess_error"].notna().any() else 1
+    figure = new_figure(min(40, max(6.5, 1.5 + 0.3 * len(table))), 1.2 + 2.7 * count)
+    axes = figure.add_subplot(count, 1, 1)
+    spread = [table["error"] - table["error_low"], table["error_high"] - table["error"]]
+    handles = _bars(axes, table, "error", spread)
+    axes.set_ylabel("measured error, with 95% interval")
     for place, target in enumerate(targets):
         if (floor := result.floors.get(target)) is not None:
-            label = "Bayes floor" + " (estimated)" * (not floor.exact)
-            (handles[label],) = axes.plot([place - 0.45, place + 0.45], [floor.value] * 2, **FLOOR)
-    axes.set_xticks(
-        range(len(targets)), [textwrap.fill(str(target), 22, **WHOLE_WORDS) for target in targets]
-    )
-    axes.set_ylabel("error, with 95% interval")
-    axes.margins(y=0.1)
-    axes.grid(axis="y", alpha=0.3)
-    _legend(figure, handles)
+            label = "Bayes error" if floor.exact else "Bayes error (estimated)"
+            handles[label] = guide(axes, [place - 0.45, place + 0.45], [floor.value] * 2)
+    if count == 2:
+        axes = figure.add_subplot(2, 1, 2)
+        _bars(axes, table, "excess_error", [1.96 * table["excess_error_se"]] * 2)
+        axes.set_ylabel("excess error, in the long run")
+    legend(figure, handles)
     return finish(figure, path)
+
+
+def _reliability(axes: Axes, bins: dict[str, pd.DataFrame], styles: dict[str, Look]) -> Handles:
+    full = {model: each[each["rows"] >= LEAST_ROWS] for model, each in bins.items()}
+    full.pop(MAJORITY, None)
+    reached = [x for each in full.values() for x in each["confidence"]] or [0, 1]
+    ends = [max(0, min(reached) - 0.02), min(1, max(reached) + 0.02)]
+    handles: Handles = {"calibrated": guide(axes, ends, ends)}
+    for model, each in full.items():
+        handles[model] = styles[model].line(axes, each["confidence"], each["accuracy"])
+    return handles
 
 
 @styled
 def plot_calibration(result: Comparison, path: FilePath | None = None) -> Figure:
-    """Confidence against accuracy. Below the diagonal, a model is overconfident."""
-    bins, styles, handles = result.calibration, _styles(result.table["model"]), {}
-    targets = list(dict.fromkeys(result.table["target"]))
-    figure, panels = _panels(len(targets))
-    figure.set_figheight(figure.get_figheight() + 0.6)
-    for axes, target in zip(panels, targets, strict=True):
-        own = bins[(bins["target"] == target) & (bins["rows"] >= LEAST_ROWS)]
-        own = own[own["model"] != "majority"]
-        low = own["confidence"].min() - 0.05 if len(own) else 0
-        (handles["calibrated"],) = axes.plot([low, 1], [low, 1], **FLOOR)
-        for model, line in own.groupby("model", sort=False):
-            (handles[model],) = axes.plot(
-                line["confidence"], line["accuracy"], ms=4, **styles[model]
-            )
-        axes.set(
-            title=str(target), xlabel="confidence in the predicted class", ylabel="share right"
-        )
-    _legend(figure, handles)
+    """Chart whether the models' probabilities mean what they say.
+
+    Args:
+        result: What `compare` returned.
+        path: Where to save it too, as .png, .svg or .pdf.
+
+    Returns:
+        A matplotlib figure: confidence against accuracy for each target, and for an unbalanced one
+        also its rarest class's probability against how often that occurs.
+
+    Example:
+        >>> result = bnlab.compare(network="asia", target="lung", learners=["nb"], rows=500)
+        >>> [axes.get_title() for axes in bnlab.plot_calibration(result).axes]
+        ['lung', 'lung = yes']
+    """
+    targets = _by_target(result)
+    firsts = {target: next(iter(answers.values())) for target, answers in targets.items()}
+    figure, places = panels(sum(1 + each.unbalanced for each in firsts.values()), 3.7)
+    styles = looks(result.table["model"])
+    handles: Handles = {}
+    for target, answers in targets.items():
+        axes = places.pop(0)
+        handles |= _reliability(axes, {m: a.calibration() for m, a in answers.items()}, styles)
+        axes.set(xlabel="confidence in the predicted class", ylabel="share right")
+        axes.set_title(folded(target, 36))
+        if firsts[target].unbalanced:
+            axes = places.pop(0)
+            _reliability(axes, {m: a.rare_calibration() for m, a in answers.items()}, styles)
+            rare = firsts[target].classes[firsts[target].rare]
+            # Square roots spread out the small probabilities, where most rows are.
+            root = (lambda x: np.sqrt(np.maximum(x, 0)), np.square)
+            ticks = [0, 0.01, 0.05, 0.2, 0.5, 1]
+            for scale, mark in (
+                (axes.set_xscale, axes.set_xticks),
+                (axes.set_yscale, axes.set_yticks),
+            ):
+                scale("function", functions=root)
+                mark(ticks, [f"{tick:g}" for tick in ticks])
+            axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="its probability", ylabel="share that has it")
+            axes.set_title(folded(f"{target} = {rare}", 36))
+    legend(figure, handles)
     return finish(figure, path)
 
 
 @styled
-def plot_curves(table: pd.DataFrame, x: str, y: str) -> Figure:
-    """A study's `y` against `x`: the mean over seeds, in a band from their lowest to highest."""
-    styles, handles = _styles(table["model"]), {}
-    left_out = {
-        "error": ["true", "majority"],
-        "shd": list(BASELINE_COLOURS),
-        "kl": ["true", "majority"],
-    }
-    groups = table[table[y].notna()].groupby(["source", "target"], sort=False)
-    figure, panels = _panels(groups.ngroups)
-    for axes, ((source, target), panel) in zip(panels, groups, strict=True):
-        for model, own in panel[~panel["model"].isin(left_out[y])].groupby("model", sort=False):
-            line = own[np.isfinite(own[y])].groupby(x)[y].agg(["mean", "min", "max"])
-            (handles[model],) = axes.plot(line["mean"], ms=4, **styles[model])
-            colour = styles[model]["color"]
-            axes.fill_between(line.index, line["min"], line["max"], color=colour, alpha=0.15, lw=0)
-        if y == "error" and panel["bayes_error"].notna().any():
-            (handles["Bayes floor"],) = axes.plot(panel.groupby(x)["bayes_error"].mean(), **FLOOR)
-        if y == "kl" and panel["kl"].between(0, np.inf, "neither").any():
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:g}")
-            axes.yaxis.set_minor_locator(NullLocator())
-        if x == "rows":
-            axes.set_xscale("log")
-            axes.xaxis.set_minor_locator(NullLocator())
-            sizes = sorted(set(panel[x]))
-            sizes = sizes[:: math.ceil(len(sizes) / 6)]
-            axes.set_xticks(sizes, [f"{n // 1000}k" if n % 1000 == 0 else str(n) for n in sizes])
-        axes.set_title(textwrap.fill(f"{source}: {target}", 36))
-        axes.set(xlabel=AXIS_LABELS.get(x, "share of evidence hidden"), ylabel=AXIS_LABELS[y])
-        axes.grid(alpha=0.3)
-    if handles:
-        _legend(figure, handles)
-    return figure
+def plot_roc(result: Comparison, path: FilePath | None = None) -> Figure:
+    """Chart each model's ROC curve, for each target's rarest class against the rest.
+
+    Args:
+        result: What `compare` returned.
+        path: Where to save it too, as .png, .svg or .pdf.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> result = bnlab.compare(network="asia", target="lung", learners=["nb"], rows=500)
+        >>> bnlab.plot_roc(result).axes[0].get_title()
+        'lung = yes'
+    """
+    targets = _by_target(result)
+    figure, places = panels(len(targets), 3.7)
+    styles = looks(result.table["model"])
+    handles: Handles = {}
+    for axes, (target, answers) in zip(places, targets.items(), strict=True):
+        handles["chance"] = guide(axes, [0, 1], [0, 1])
+        for model, each in answers.items():
+            if model != MAJORITY:
+                handles[model] = styles[model].line(axes, *each.roc(each.rare), marked=False)
+        axes.set(xlabel="1 - specificity", ylabel="sensitivity")
+        axes.set_title(folded(f"{target} = {each.classes[each.rare]}", 36))
+    legend(figure, handles)
+    return finish(figure, path)

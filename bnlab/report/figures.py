@@ -1,21 +1,28 @@
 """What all figures share. They are plain matplotlib figures that need no display."""
 
 import io
+import textwrap
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Literal, ParamSpec
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from bnlab.errors import check_choice
+from bnlab.core.errors import check_choice, printable
 from bnlab.loaders.files import FilePath, extension, write_atomically
 
 # Okabe and Ito's colours, which colour-blind readers tell apart.
-BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
-VERMILION, SKY, YELLOW, GREY = "#D55E00", "#56B4E9", "#F0E442", "#999999"
-STYLE: Any = {
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+PINK = "#CC79A7"
+VERMILION = "#D55E00"
+SKY = "#56B4E9"
+YELLOW = "#F0E442"
+GREY = "#999999"
+STYLE = {
     "text.parse_math": False,  # a name with $ stays as typed
     "text.usetex": False,
     "svg.fonttype": "none",
@@ -26,7 +33,6 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "legend.frameon": False,
 }
-WHOLE_WORDS: Any = {"break_long_words": False, "break_on_hyphens": False}  # for wrapping names
 MOST_PIXELS = 8000
 Arguments = ParamSpec("Arguments")
 
@@ -47,14 +53,24 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     return wrapper
 
 
-def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
+def folded(name: object, width: int) -> str:
+    """A name in lines of whole words."""
+    return textwrap.fill(
+        printable(str(name)), width, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def new_figure(
+    width: float, height: float, layout: Literal["constrained"] | None = "constrained"
+) -> Figure:
     figure = NotebookFigure(figsize=(width, height), layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
 
 def render(figure: Figure, format: str) -> bytes:
-    content, dpi = io.BytesIO(), min(130, MOST_PIXELS / max(figure.get_size_inches()))
+    content = io.BytesIO()
+    dpi = min(130, MOST_PIXELS / max(figure.get_size_inches()))
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     with matplotlib.rc_context(STYLE):
         figure.savefig(content, format=format, dpi=dpi, metadata=undated)

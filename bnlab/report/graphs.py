@@ -1,133 +1,75 @@
-"""Pictures of graphs. Graphviz places boxes and curves, without seeing a name; matplotlib draws."""
+"""Pictures of a network, of its beliefs, and of two structures' difference."""
 
-import textwrap
-from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-import numpy as np
 import pandas as pd
-import pygraphviz
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch, Patch, PathPatch, Polygon
-from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
+from matplotlib.patches import Patch
+from pgmpy.base import DAG
 
-from bnlab import limits
-from bnlab.errors import BnlabError
-from bnlab.evaluation.difference import Difference
+from bnlab.core.errors import BnlabError, printable
+from bnlab.core.names import Name, resolve
+from bnlab.core.structure import hidden_in
+from bnlab.evaluation.difference import KINDS, Difference
+from bnlab.inference.findings import Findings, Given
 from bnlab.loaders.files import FilePath
-from bnlab.loaders.models import Name
-from bnlab.loaders.spelling import resolve
-from bnlab.loaders.structures import Structure, as_graph
+from bnlab.loaders.networks import NetworkLike, as_network
+from bnlab.loaders.structures import Structure, as_dag, as_graph
 from bnlab.report import figures
-from bnlab.report.columns import printable
-from bnlab.report.figures import WHOLE_WORDS, finish, new_figure, styled
+from bnlab.report.drawing import Box, Line, Stroke, draw
+from bnlab.report.figures import finish, styled
 
-FONT_SIZE = 10
-MARGIN = 10  # all lengths are in points
-TARGET, BLANKET, OTHER = "#F5C869", "#C6E4F7", "white"
-KINDS: dict[str, dict[str, Any]] = {
-    "correct": {"color": figures.GREY, "linestyle": "-", "linewidth": 1.0},
-    "missing": {"color": figures.BLUE, "linestyle": (0, (4, 2.5)), "linewidth": 1.7},
-    "extra": {"color": figures.VERMILION, "linestyle": (0, (1, 1.2)), "linewidth": 2.1},
-    "reversed": {"color": figures.GREEN, "linestyle": (0, (5, 1.5, 1, 1.5)), "linewidth": 2.1},
+TARGET = "#F5C869"
+BLANKET = "#C6E4F7"
+PLAIN = Stroke("#444444", 1.1)
+STROKES = {
+    "correct": Stroke(figures.GREY, 1.0),
+    "missing": Stroke(figures.BLUE, 1.7, (0, (4, 2.5))),
+    "extra": Stroke(figures.VERMILION, 2.1, (0, (1, 1.2))),
+    "reversed": Stroke(figures.GREEN, 2.1, (0, (5, 1.5, 1, 1.5))),
+    "directed_in_one": Stroke(figures.PINK, 2.1, (0, (8, 1.5))),
 }
+MOST_BARS = 8
+Legend = dict[str, Artist]
 
 
-class Line(NamedTuple):
-    """An edge that is laid out from `tail` to `head`, with its arrow at `pointed`, if anywhere."""
-
-    tail: Name
-    head: Name
-    pointed: Name | None
-    style: dict[str, Any]
-
-
-def _points(text: str) -> np.ndarray:
-    return np.array([point.split(",")[-2:] for point in text.split()], dtype=float)
-
-
-def _layout(sizes: Mapping[Name, np.ndarray], lines: list[Line]) -> tuple[Any, np.ndarray]:
-    """Top to bottom or left to right, whichever fits a page better, and the size it takes."""
-    number, layouts = {name: i for i, name in enumerate(sizes)}, []
-    gap = min(1.2, 0.4 + len(lines) / 150)  # inches between layers; many edges need room
-    for direction in ("TB", "LR"):
-        graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.16, ranksep=gap)
-        graph.graph_attr.update(nslimit=20, mclimit=1 if len(lines) < 300 else 0.1)
-        for name, (width, height) in sizes.items():
-            graph.add_node(
-                number[name], label="", shape="box", width=width / 72, height=height / 72
-            )
-        for tail, head, pointed, _ in lines:
-            arrow = "none" if pointed is None else "forward" if pointed == head else "back"
-            graph.add_edge(number[tail], number[head], dir=arrow, arrowsize=0.7)
-        graph.layout("dot")
-        layouts.append((graph, _points(graph.graph_attr["bb"])[0]))
-    return min(layouts, key=lambda layout: max(layout[1][0], layout[1][1] * 1.1, 500))
-
-
-def _draw_line(axes: Any, position: str, style: dict[str, Any]) -> None:
-    """`position` is a Graphviz spline: Bézier points, after "s,x,y" or "e,x,y" for an arrow."""
-    points, arrow = _points(position), position[0] in "se"
-    curve = points[1:] if arrow else points
-    path = Path(curve, [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1))
-    axes.add_artist(PathPatch(path, fill=False, **style))
-    if arrow:
-        base = curve[0 if position[0] == "s" else -1]
-        side = (points[0] - base)[::-1] * [1, -1] * (0.3 + 0.07 * style["linewidth"])
-        axes.add_artist(
-            Polygon([points[0], base + side, base - side], color=style["color"], lw=0.5)
-        )
-
-
-def _draw(graph: Any, lines: list[Line], target: Name | None, legend: dict[str, Any]) -> Figure:
-    remedy = "Print it as text instead."
-    limits.check("Too many variables to draw", len(graph), limits.DRAWN_VARIABLES, remedy)
-    if not len(graph):
-        raise BnlabError("The graph has no variables to draw.")
-    fills = {}
+def _boxes(graph: DAG, target: Name | None) -> tuple[dict[Name, Box], Legend]:
+    boxes = dict.fromkeys(graph, Box())
+    legend: Legend = {}
     if target is not None:
         target = resolve("target", target, graph)
-        fills = {**dict.fromkeys(graph.get_markov_blanket(target), BLANKET), target: TARGET}
+        boxes.update(dict.fromkeys(graph.get_markov_blanket(target), Box(BLANKET)))
+        boxes[target] = Box(TARGET, bold=True)
         legend["target"] = Patch(facecolor=TARGET, edgecolor="black", linewidth=2)
         legend["Markov blanket"] = Patch(facecolor=BLANKET, edgecolor="black")
-    labels = {
-        name: textwrap.wrap(printable(str(name)), 24, **WHOLE_WORDS) or [""] for name in graph
-    }
-    font, sizes = FontProperties(size=FONT_SIZE), {}
-    for name, label in labels.items():
-        widest = max(text_to_path.get_text_width_height_descent(t, font, False)[0] for t in label)
-        sizes[name] = np.array([widest * 1.05 + 12, 12.5 * len(label) + 7])
-    layout, extent = _layout(sizes, lines)
-    width = max(extent[0], 440 if legend else 0) + 2 * MARGIN
-    columns = 4 if width > 620 else 3
-    foot = MARGIN + (8 + 17 * -(-len(legend) // columns)) * bool(legend)
-    figure = new_figure(width / 72, (extent[1] + foot + MARGIN) / 72, layout=None)
-    axes, left = figure.add_axes((0, 0, 1, 1)), (extent[0] - width) / 2
-    axes.set(xlim=(left, left + width), ylim=(-foot, extent[1] + MARGIN))
-    axes.set_axis_off()
-    number = {name: i for i, name in enumerate(sizes)}
-    for tail, head, _, style in lines:
-        _draw_line(axes, layout.get_edge(number[tail], number[head]).attr["pos"], style)
-    for name, size in sizes.items():
-        x, y = _points(layout.get_node(number[name]).attr["pos"])[0]
-        box = FancyBboxPatch(
-            (x - size[0] / 2, y - size[1] / 2), size[0], size[1], "round,pad=0,rounding_size=4"
-        )
-        box.set(facecolor=fills.get(name, OTHER), linewidth=2 if name == target else 0.8)
-        axes.add_artist(box)
-        axes.text(x, y, "\n".join(labels[name]), ha="center", va="center", fontsize=FONT_SIZE)
-    if legend:
-        figure.legend(
-            legend.values(), legend, loc="lower center", ncols=columns, handlelength=3, fontsize=9
-        )
-    return figure
+    for name in hidden_in(graph):
+        boxes[name] = boxes[name]._replace(dashed=True)
+        legend["hidden"] = Patch(facecolor="white", edgecolor="black", linestyle="--")
+    return boxes, legend
 
 
-def _weighted(confidence: float) -> dict[str, Any]:
-    return {"color": "#444444", "linewidth": 0.3 + 2.7 * confidence}
+def _weighted(confidence: float) -> Stroke:
+    return PLAIN._replace(width=0.3 + 2.7 * confidence)
+
+
+def _with_confidence(lines: list[Line], confidence: pd.DataFrame, graph: DAG) -> list[Line]:
+    if not {"from", "to", "confidence"} <= set(confidence.columns):
+        raise BnlabError("Edge confidence needs the columns from, to and confidence.")
+    shares = {}
+    for *ends, share in confidence[["from", "to", "confidence"]].itertuples(index=False):
+        pair = frozenset(resolve("variable in the edge confidence:", end, graph) for end in ends)
+        try:
+            shares[pair] = float(share)
+        except ValueError:
+            raise BnlabError(f"The edge confidence {share!r} is not a number.") from None
+    hidden = hidden_in(graph)
+    weighted = []
+    for line in lines:
+        share = shares.get(frozenset((line.tail, line.head)), 0)
+        if hidden.isdisjoint((line.tail, line.head)):
+            line = line._replace(stroke=_weighted(share), label=f"{share:.0%}")
+        weighted.append(line)
+    return weighted
 
 
 @styled
@@ -138,31 +80,107 @@ def plot_network(
     target: Name | None = None,
     confidence: pd.DataFrame | None = None,
 ) -> Figure:
-    """A layered graph. `confidence`, from `bootstrap`, sets the edges' widths."""
-    graph, legend = as_graph(structure), {}
-    lines = [Line(a, b, b, _weighted(0.3)) for a, b in graph.edges()]
+    """Draw a structure. A hidden variable has a dashed box.
+
+    Args:
+        structure: Any structure, as in `fit`. A PDAG's undirected edges get no arrow.
+        path: Where to save it too, as .png, .svg or .pdf.
+        target: A variable to highlight, with its Markov blanket.
+        confidence: What `bootstrap` returned. It gives each edge its width and a number.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = bnlab.plot_network("asia", "asia.png", target="smoke")
+    """
+    graph = as_graph(structure)
+    dag = as_dag(graph)
+    lines = [Line(a, b, None if graph.has_edge(b, a) else b, PLAIN) for a, b in dag.edges()]
+    boxes, legend = _boxes(dag, target)
     if confidence is not None:
-        if not {"from", "to", "confidence"} <= set(confidence.columns):
-            raise BnlabError("Edge confidence needs the columns from, to and confidence.")
-        shares = {
-            frozenset(resolve("variable in the edge confidence:", v, graph) for v in ends): float(
-                share
-            )
-            for *ends, share in confidence[["from", "to", "confidence"]].itertuples(index=False)
-        }
-        lines = [e._replace(style=_weighted(shares.get(frozenset(e[:2]), 0))) for e in lines]
-        legend = {f"confidence {s:.0%}": Line2D([], [], **_weighted(s)) for s in (0.1, 0.5, 1)}
-    return finish(_draw(graph, lines, target, legend), path)
+        lines = _with_confidence(lines, confidence, dag)
+        legend |= {f"confidence {share:.0%}": _weighted(share).sample() for share in (0.1, 0.5, 1)}
+    return finish(draw(boxes, lines, legend), path)
 
 
 @styled
 def plot_diff(difference: Difference, path: FilePath | None = None) -> Figure:
-    """Both CPDAGs on one layout. Arrows are the learned graph's, and the true one's if missing."""
-    lines, legend = [], {}
+    """Draw a learned structure over the true one.
+
+    Args:
+        difference: What `diff` returned.
+        path: Where to save it too, as .png, .svg or .pdf.
+
+    Returns:
+        A matplotlib figure. Arrows are the learned graph's, and for a missing edge the true one's.
+
+    Example:
+        >>> figure = bnlab.plot_diff(bnlab.diff("[A][B|A][C]", "[A][C][B|A:C]"), "diff.svg")
+    """
     marks = {**difference.true_marks, **difference.learned_marks}
-    for kind, style in KINDS.items():
+    lines = []
+    legend: Legend = {}
+    for kind, stroke in STROKES.items():
         edges = getattr(difference, kind)
-        legend[f"{kind} ({len(edges)})"] = Line2D([], [], **style)
-        lines += [Line(a, b, (marks[frozenset((a, b))] or [None])[-1], style) for a, b in edges]
+        legend[f"{KINDS[kind]} ({len(edges)})"] = stroke.sample()
+        for tail, head in edges:
+            mark = marks[frozenset((tail, head))]
+            lines.append(Line(tail, head, None if mark is None else mark[1], stroke))
     legend["no arrow: either way"] = Line2D([], [], linestyle="")
-    return finish(_draw(difference.true, lines, difference.target, legend), path)
+    boxes, more = _boxes(difference.true, difference.target)
+    return finish(draw(boxes, lines, legend | more), path)
+
+
+def _bars(states: tuple[Name, ...], shares: list[float]) -> dict[str, float]:
+    """Of many states, the most probable; the others share one bar."""
+    places = range(len(states))
+    if len(states) <= MOST_BARS:
+        return {printable(str(states[i])): shares[i] for i in places}
+    ranked = sorted(places, key=lambda i: -shares[i])
+    bars = {printable(str(states[i])): shares[i] for i in sorted(ranked[: MOST_BARS - 1])}
+    return bars | {f"({len(states) - len(bars)} more)": max(0, 1 - sum(bars.values()))}
+
+
+@styled
+def plot_marginals(
+    model: NetworkLike,
+    given: Given | None = None,
+    do: Given | None = None,
+    path: FilePath | None = None,
+) -> Figure:
+    """Draw a network with each variable's posterior as bars, in percent.
+
+    Args:
+        model: A pgmpy model, a bundled name or a network file.
+        given: Findings, as in `query`. They are marked.
+        do: Interventions, as in `query`. They are marked, and lose their incoming edges.
+        path: Where to save it too, as .png, .svg or .pdf.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = bnlab.plot_marginals("asia", {"xray": "yes"}, path="beliefs.png")
+    """
+    network = as_network(model)
+    names = network.schema.names
+    findings = Findings.of(network, given, do)
+    boxes = {}
+    legend: Legend = {}
+    lines = []
+    for number, shares in enumerate(findings.marginals()):
+        variable = network.schema[number]
+        box = Box(dashed=variable.hidden, bars=_bars(variable.states, shares.tolist()))
+        if number in findings.given:
+            label, fill = (
+                ("set by do", BLANKET) if number in findings.forced else ("finding", TARGET)
+            )
+            box = box._replace(fill=fill, bold=True)
+            legend[label] = Patch(facecolor=fill, edgecolor="black", linewidth=2)
+        if variable.hidden:
+            legend["hidden"] = Patch(facecolor="white", edgecolor="black", linestyle="--")
+        boxes[variable.name] = box
+        parents = findings.factors[number].family[1:]
+        lines += [Line(names[p], variable.name, variable.name, PLAIN) for p in parents]
+    return finish(draw(boxes, lines, legend), path)

@@ -5,7 +5,8 @@ from helpers import patients
 
 import bnlab
 from bnlab import BnlabError, BnlabWarning
-from bnlab.data.discretise import interval_codes, interval_ends, interval_names, mdl_cuts
+from bnlab.core.schema import Variable, interval_codes, interval_names
+from bnlab.data.discretise import mdl_cuts
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
 
@@ -62,11 +63,13 @@ def test_rules_override():
 
 def test_cut_points_come_back_exactly_from_the_names():
     cuts = [-1e-7, 0.1 + 0.2, 1e22]
-    ends = interval_ends(tuple(interval_names(cuts)))
+    ends = Variable("x", interval_names(cuts)).ends
     assert ends[1:-1].tolist() == cuts
     values = np.array([-np.inf, -1e-7, 0.1 + 0.2, 0.31, np.inf, np.nan])
     assert interval_codes(values, ends).tolist() == [0, 0, 1, 2, 3, -1]
-    assert interval_codes(np.array([0, 1, 2.0]), interval_ends(("[0, 1)", "[1, 2)"))).tolist() == [
+    assert interval_codes(
+        np.array([0, 1, 2.0]), Variable("x", ("[0, 1)", "[1, 2)")).ends
+    ).tolist() == [
         0,
         1,
         -1,

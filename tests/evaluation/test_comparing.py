@@ -5,10 +5,9 @@ from helpers import LAB_TRUTH, patients, with_gaps
 from sklearn import metrics
 
 import bnlab
-from bnlab import BnlabError, BnlabWarning
+from bnlab import BnlabError
 from bnlab.evaluation import trials
-from bnlab.evaluation.splits import make_splits
-from bnlab.learners.learning import LEARNERS
+from bnlab.learners.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
 
@@ -82,7 +81,7 @@ def test_defaults():
     assert sampled.flags == [] and by_model(sampled, "kl")["true"] == 0
     own = bnlab.compare(patients(), "class")
     assert own.table["model"].tolist() == ["majority", "nb", "tan", "hc", "auto"]
-    assert "5-fold" in own.protocol and "auto picked" in own.notes[0]
+    assert "5-fold" in own.protocol and "auto picked" in own.notes[-1]
     assert by_model(own, "worse")["majority"] and "<table" in own._repr_html_()
 
 
@@ -139,7 +138,7 @@ def test_nothing_leaks_through_many_numeric_columns(learner):
     data = pd.DataFrame(rng.normal(size=(200, columns))).assign(y=rng.permutation([0, 1] * 100))
     options = {"rounds": 0} if learner == "order" else {}
     result = bnlab.compare(data, "y", learners=[learner], **options)
-    assert 0.4 < by_model(result)[learner] < 0.6
+    assert 0.4 <= by_model(result)[learner] <= 0.6
     assert any("no better" in flag for flag in result.flags)
 
 
@@ -151,7 +150,7 @@ def test_test_rows_cannot_change_any_model():
         return []
 
     first = bnlab.compare(data, "class", learners=["tan", "auto", spy], test_size=0.25)
-    test = make_splits(np.zeros(200, int), None, 0.25, 1, 0)[0].test
+    test = first.predictions["row"].unique()
     data["ward"] = data["ward"].cat.add_categories("new")
     data.loc[test, ["dose", "age", "ward"]] = [1e6, -5, "new"]
     second = bnlab.compare(data, "class", learners=["tan", "auto", spy], test_size=0.25)
@@ -193,9 +192,7 @@ def test_bics_stay_comparable_with_gaps(asia):
 
 
 def test_a_note_is_given_once_over_all_folds():
-    with pytest.warns(BnlabWarning) as caught:
-        bnlab.compare(patients(), "class", learners=["nb"])
-    assert len(caught) == 2
+    assert len(bnlab.compare(patients(), "class", learners=["nb"]).notes) == 2
 
 
 def plant(monkeypatch, bug):
@@ -215,9 +212,9 @@ def test_answers_for_the_wrong_rows_are_flagged(monkeypatch):
 
 def test_a_leaked_target_is_flagged(monkeypatch):
     def peek(self, network, target, classes, *_):
-        return pd.get_dummies(self.rows[target]).to_numpy(float)
+        return pd.get_dummies(self.rows.frame()[target]).to_numpy(float)
 
-    monkeypatch.setattr(trials.TestRows, "ask", peek)
+    monkeypatch.setattr(trials.Exam, "ask", peek)
     assert any("tan" in flag and "below the Bayes floor" in flag for flag in on_asia().flags)
 
 

@@ -30,7 +30,7 @@ def test_shd_is_between_cpdags(learned, true, shd):
 def test_edges_and_blanket_by_name():
     difference = bnlab.diff([("A", "B"), ("B", "C"), ("A", "E")], "[A][C][B|A:C][D|B][E]", "A")
     assert difference.missing == [("B", "D")] and difference.extra == [("A", "E")]
-    assert difference.reversed == [("A", "B"), ("C", "B")]
+    assert difference.directed_in_one == [("A", "B"), ("C", "B")] and not difference.reversed
     assert difference.precision == difference.recall == pytest.approx(2 / 3)
     assert difference.blanket("A") == (["C"], ["E"])
 

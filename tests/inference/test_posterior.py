@@ -1,22 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import joint, network_of, random_network, with_gaps
+from helpers import OWN_NETWORKS, joint, large_network, network_of, random_network, with_gaps
 
 import bnlab
-from bnlab import BnlabError, BnlabWarning, limits
-from bnlab.inference import batch
-from bnlab.inference.posterior import ENGINES
+from bnlab import BnlabError, BnlabWarning
+from bnlab.core import limits
+from bnlab.inference import eliminator, planning
+from bnlab.inference.posteriors import ENGINES
 from bnlab.loaders.catalog import catalog
-from bnlab.loaders.models import Table, make_network
 
 engines = pytest.mark.parametrize("engine", ENGINES)
 
 
 def naive(features, table):
     states = {"y": ["a", "b"], **{f"x{i}": list(range(len(table))) for i in range(features)}}
-    tables = [Table((name, "y"), np.array(table)) for name in list(states)[1:]]
-    return make_network(states, [Table(("y",), np.array([0.5, 0.5])), *tables])
+    tables = [((name, "y"), np.array(table)) for name in list(states)[1:]]
+    return large_network(states, [(("y",), np.array([0.5, 0.5])), *tables])
 
 
 @engines
@@ -35,9 +35,9 @@ def test_engines_equal_the_joint_table_on_random_networks(engine, seed):
     np.testing.assert_allclose(bnlab.posterior(network, target, rows, engine), expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("name", catalog())
+@pytest.mark.parametrize("name", OWN_NETWORKS)
 def test_engines_agree_on_bundled_networks(name):
-    network, target = bnlab.load_network(name), catalog()[name]["target"]
+    network, target = bnlab.load_network(name), catalog()[name].target
     data = bnlab.sample(network, 3000)
     rows = pd.concat([data[:1], with_gaps(data[1:2], 0.8), with_gaps(data[2:], 0.25)])
     answers = bnlab.posterior(network, target, rows)[:5]
@@ -50,8 +50,8 @@ def test_engines_agree_on_bundled_networks(name):
 def test_splitting_and_chunking_rows_change_nothing(monkeypatch):
     rows = with_gaps(bnlab.sample("insurance", 60), 0.2)
     expected = bnlab.posterior("insurance", "Accident", rows)
-    monkeypatch.setattr(batch, "SPLIT_CELLS", 3)
-    monkeypatch.setattr(batch, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(planning, "STEP_CELLS", 3)
+    monkeypatch.setattr(eliminator, "CHUNK_ROWS", 2)
     pd.testing.assert_frame_equal(bnlab.posterior("insurance", "Accident", rows), expected)
 
 
@@ -94,7 +94,7 @@ def test_an_impossible_row_is_nan_even_far_from_the_target(asia, engine):
 
 
 def test_row_by_row_engines_ask_once_per_distinct_row(asia, monkeypatch):
-    from bnlab.inference.rowwise import VariableElimination
+    from bnlab.inference.reference import VariableElimination
 
     calls, query = [], VariableElimination.query
     monkeypatch.setattr(
@@ -111,13 +111,13 @@ def test_a_query_too_large_is_refused_before_allocating(engine):
     states, tables = {}, []
     for i in range(30):
         states[i] = [0, 1]
-        tables.append(Table((i,), np.full(2, 0.5)))
+        tables.append(((i,), np.full(2, 0.5)))
         for j in range(i):
             states[f"{i}-{j}"] = [0, 1]
-            tables.append(Table((f"{i}-{j}", i, j), np.full((2, 2, 2), 0.5)))
+            tables.append(((f"{i}-{j}", i, j), np.full((2, 2, 2), 0.5)))
     rows = pd.DataFrame({name: [0] for name in states if isinstance(name, str)})
     with pytest.raises(BnlabError, match=f"too large for the {engine} engine"):
-        bnlab.posterior(make_network(states, tables), 0, rows, engine)
+        bnlab.posterior(large_network(states, tables), 0, rows, engine)
 
 
 def test_values_match_states_by_name():

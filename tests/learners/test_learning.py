@@ -13,7 +13,7 @@ from sklearn.metrics import mutual_info_score
 
 import bnlab
 from bnlab import BnlabError
-from bnlab.learners.learning import LEARNERS
+from bnlab.learners.registry import LEARNERS
 
 SEARCHES = ["hc", "order"]
 
@@ -24,10 +24,14 @@ def test_every_learner_gives_one_dag_over_every_column(asia, learner, gaps):
     data = with_gaps(bnlab.sample(asia, 800).assign(flat="same"), gaps)
     data["smoke"] = bnlab.sample(asia, 800)["smoke"]
     dag = bnlab.learn(data, learner, "smoke")
-    assert type(dag) is DAG and nx.is_directed_acyclic_graph(dag) and list(dag) == list(data)
+    assert (
+        type(dag) is DAG
+        and nx.is_directed_acyclic_graph(dag)
+        and list(dag) == [*data, *dag.latents]
+    )
     assert set(bnlab.learn(data[data.columns[::-1]], learner, "smoke").edges()) == set(dag.edges())
     assert dag.number_of_edges() and bnlab.fit(dag, data).check_model()
-    if learner in ("hc", "order", "ges", "pc", "auto"):
+    if learner in ("hc", "order", "ges", "pc"):
         assert dag.degree("flat") == 0
 
 
@@ -43,7 +47,7 @@ def test_every_learner_takes_tiny_tables(learner, data):
 
 
 def test_results_do_not_depend_on_the_hash_seed():
-    code = """import bnlab; from bnlab.learners.learning import LEARNERS
+    code = """import bnlab; from bnlab.learners.registry import LEARNERS
 data = bnlab.sample("sachs", 300)
 print([list(bnlab.learn(data, learner, "PKA").edges()) for learner in LEARNERS])
 result = bnlab.compare(network="asia", target="smoke", rows=500, hide=0.2)

@@ -7,7 +7,8 @@ from scipy.special import logsumexp
 from scipy.stats import dirichlet_multinomial, multinomial
 
 import bnlab
-from bnlab.data.codes import encode
+from bnlab.core.recipe import Recipe
+from bnlab.learners.learning import read_training
 from bnlab.learners.scores import SCORES, Scorer
 
 
@@ -64,7 +65,7 @@ def test_dirichlet_scores_with_unseen_states_and_cases():
 
 @pytest.mark.parametrize("name", SCORES)
 def test_gains_are_differences_of_scores(name):
-    counter = encode(bnlab.sample("child", 400)).counter
+    counter = read_training(bnlab.sample("child", 400), Recipe())[0].counter
     searching, plain = Scorer(counter, name, 3.0), Scorer(counter, name, 3.0)
     for parents in (), (2,), (1, 2, 3, 5):
         expected = [plain.local(0, (*parents, v)) - plain.local(0, parents) for v in range(6, 20)]

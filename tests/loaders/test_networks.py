@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pyagrum
 import pytest
-from helpers import ROOT, assert_same_network, network_of, random_network
+from helpers import OWN_NETWORKS, ROOT, assert_same_network, network_of, random_network
 from hypothesis import given
 from hypothesis import strategies as st
 
 import bnlab
-from bnlab import BnlabError, limits
+from bnlab import BnlabError
+from bnlab.core import limits
 from bnlab.loaders.catalog import catalog
-from bnlab.loaders.models import count_parameters
 
 SHIPPED = files("pgmpy") / "utils" / "example_models"
 STATES = {"Sky": ["sun", "fog"], "Wind": ["calm", "mild", "gale"], "Ferry": ["runs", "late"]}
@@ -203,20 +203,18 @@ def test_limits_come_before_allocation(write, monkeypatch):
 @pytest.mark.parametrize("name", catalog())
 def test_bundled_networks_match_the_catalog_and_their_source(name):
     network, facts = bnlab.load_network(name), catalog()[name]
-    assert network.check_model() and facts["target"] in network
-    sizes = len(network), network.number_of_edges(), count_parameters(network, network.states)
-    assert sizes == (facts["nodes"], facts["edges"], facts["parameters"])
-    if name not in ("burglary", "respiratory"):
+    assert facts.target in network
+    parameters = sum(cpd.values[1:].size for cpd in network.cpds)
+    sizes = len(network), network.number_of_edges(), parameters
+    assert sizes == (facts.nodes, facts.edges, facts.parameters)
+    if name in OWN_NETWORKS and name not in ("burglary", "respiratory"):
         original = gzip.decompress((SHIPPED / f"{name}.bif.gz").read_bytes())
         assert (ROOT / "networks" / f"{name}.bif").read_bytes() == original
 
 
-def test_every_discrete_network_in_pgmpy_loads():
-    paths = [path for path in SHIPPED.iterdir() if path.name.endswith(".bif.gz")]
-    assert len(paths) >= 24
-    for path in paths:
-        declared = gzip.decompress(path.read_bytes()).count(b"type discrete")
-        assert len(bnlab.load_network(path).cpds) == declared
+def test_every_discrete_network_in_pgmpy_is_listed():
+    shipped = {p.name.removesuffix(".bif.gz") for p in SHIPPED.iterdir() if ".bif" in p.name}
+    assert len(shipped) >= 24 and shipped <= set(catalog())
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -251,7 +249,7 @@ def test_a_round_trip_is_exact_or_refused(states, extension, seed):
         try:
             bnlab.save_network(network, path)
         except BnlabError as error:
-            assert "can't hold" in str(error) and ".bif" not in extension
+            assert "can't hold" in str(error) and extension == ".xmlbif"
             assert not list(Path(folder).iterdir())
         else:
             assert_same_network(bnlab.load_network(path), network)

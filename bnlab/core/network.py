@@ -1,0 +1,146 @@
+"""A network as a schema and one array per variable, and its way to and from pgmpy."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+
+from bnlab.core.errors import BnlabError
+from bnlab.core.names import Name
+from bnlab.core.recipe import Recipe
+from bnlab.core.schema import Schema, Variable
+from bnlab.core.structure import Family, Parents, hidden_in, make_graph, with_recipe
+
+ROUNDING = 0.01 + 1e-9  # how far a row may miss 1: three times 0.33 passes
+EXACT = 1e-12
+
+
+class Factor(NamedTuple):
+    """P(variable | parents), with one axis for each of `family`: the variable comes first."""
+
+    family: Family
+    values: np.ndarray
+
+
+class RowError(BnlabError):
+    """A fault in one row of a table, so that a parser can say where that row stands."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    schema: Schema
+    factors: list[Factor]  # by variable
+    recipe: Recipe = field(default_factory=Recipe)
+
+    @property
+    def parents(self) -> Parents:
+        return [factor.family[1:] for factor in self.factors]
+
+    @classmethod
+    def from_pgmpy(cls, model: DiscreteBayesianNetwork) -> "Network":
+        """Once the tables are seen to fit the graph and each other, and to hold probabilities."""
+        if not isinstance(model, DiscreteBayesianNetwork):
+            raise BnlabError(
+                f"Expected a network with tables, not a {type(model).__name__}. "
+                "Get one from bnlab.load_network or bnlab.fit."
+            )
+        cpds = {cpd.variable: cpd for cpd in model.cpds}  # pgmpy scans them all at each look-up
+        hidden = hidden_in(model)
+        schema = Schema(_variable(name, cpds.get(name), name in hidden) for name in model)
+        factors = [_factor(cpds[name], set(each), schema) for name, each in model.pred.items()]
+        if not _all_exact(factors):
+            factors = [normalised(factor, schema.variables) for factor in factors]
+        sizes = {each.name: len(each.states) for each in schema if each.hidden}
+        recipe = model.graph.get("recipe") or Recipe()
+        return cls(schema, factors, replace(recipe, hidden=sizes))
+
+    def to_pgmpy(self) -> DiscreteBayesianNetwork:
+        names = self.schema.names
+        edges = [(names[p], names[i]) for i, each in enumerate(self.parents) for p in each]
+        model = make_graph(DiscreteBayesianNetwork, names, edges)
+        model.cpds = [self._cpd(factor) for factor in self.factors]
+        return with_recipe(model, self.recipe)
+
+    def _cpd(self, factor: Factor) -> TabularCPD:
+        child, *parents = (self.schema[number] for number in factor.family)
+        return TabularCPD(
+            variable=child.name,
+            variable_card=len(child.states),
+            values=factor.values.reshape(len(child.states), -1),
+            evidence=[parent.name for parent in parents] or None,
+            evidence_card=factor.values.shape[1:] or None,
+            state_names={each.name: list(each.states) for each in (child, *parents)},
+        )
+
+
+def _variable(name: Name, cpd: TabularCPD | None, hidden: bool) -> Variable:
+    if cpd is None:
+        raise BnlabError(f"Variable {name!r} has no table. Fit the network with bnlab.fit.")
+    states = tuple(cpd.state_names[name])
+    if tuple in map(type, states):
+        raise BnlabError(f"The states of {name!r} include a tuple. Name them by text or numbers.")
+    return Variable(name, states, hidden)
+
+
+def _factor(cpd: TabularCPD, parents: set[Name], schema: Schema) -> Factor:
+    if set(cpd.variables[1:]) != parents:
+        raise BnlabError(f"The table of {cpd.variable!r} does not have the graph's parents.")
+    for parent in parents:
+        if tuple(cpd.state_names[parent]) != schema[schema.number[parent]].states:
+            raise BnlabError(
+                f"The tables of {cpd.variable!r} and {parent!r} list different states."
+            )
+    family = tuple([schema.number[name] for name in cpd.variables])
+    return Factor(family, np.asarray(cpd.values, dtype=float))
+
+
+def _all_exact(factors: list[Factor]) -> bool:
+    """Tables of one height are checked together: one by one would outlast a query."""
+    by_height = defaultdict(list)
+    for _, values in factors:
+        by_height[len(values)].append(values.reshape(len(values), -1))
+    for tables in by_height.values():
+        values = np.concatenate(tables, axis=1)
+        if not (values.min() >= 0 and abs(values.sum(axis=0) - 1).max() < EXACT):
+            return False
+    return True
+
+
+def row_name(family: Sequence[Variable], row: int) -> str:
+    child, *parents = family
+    if not parents:
+        return f"the table of {child.name!r}"
+    codes = np.unravel_index(row, [len(parent.states) for parent in parents])
+    given = ", ".join(str(p.states[code]) for p, code in zip(parents, codes, strict=True))
+    return f"the row ({given}) of {child.name!r}"
+
+
+def normalised(factor: Factor, variables: Sequence[Variable]) -> Factor:
+    """Mend rounding, and refuse anything worse."""
+    with np.errstate(all="ignore"):
+        sums = factor.values.sum(axis=0, keepdims=True)
+    valid = factor.values.min(axis=0, keepdims=True) >= 0
+    sound = valid & (abs(sums - 1) <= ROUNDING)
+    if not sound.all():
+        row = int(sound.argmin())
+        fault = "include a negative or NaN"
+        if valid.flat[row]:
+            fault = f"sum to {sums.flat[row]:.6g}, not 1"
+        place = row_name([variables[number] for number in factor.family], row)
+        raise RowError(f"The probabilities in {place} {fault}.", row)
+    sums[abs(sums - 1) < EXACT] = 1  # a saved table comes back bit for bit
+    return Factor(factor.family, factor.values / sums)
+
+
+def count_parameters(parents: Parents, cards: Sequence[int]) -> int:
+    cases = (math.prod(cards[parent] for parent in each) for each in parents)
+    return sum((card - 1) * count for card, count in zip(cards, cases, strict=True))

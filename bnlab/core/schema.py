@@ -1,0 +1,120 @@
+"""The variables, in their one numbering. Code i is a variable's i-th state, and -1 is a gap.
+
+Cut points are kept in the states' names, `(-inf, 2.5]`, `(2.5, 4]`, `(4, inf)`, so they travel with
+the model through pgmpy and through every file format.
+"""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnlab.core.names import Name, resolve
+
+GAP_STATE = "(missing)"
+INTERVAL = re.compile(r"([(\[])\s*([^,\s]+)\s*,\s*([^,\s]+)\s*([)\]])")
+
+
+class Variable(NamedTuple):
+    name: Name
+    states: tuple[Name, ...]
+    hidden: bool = False  # no column shows it
+
+    @property
+    def gap_code(self) -> int:
+        """The code that an empty cell gets."""
+        return len(self.states) - 1 if self.states[-1] == GAP_STATE else -1
+
+    @property
+    def ends(self) -> np.ndarray | None:
+        """If the states are intervals, state i holds ends[i] < x <= ends[i + 1]."""
+        return _interval_ends(self.states[:-1] if self.gap_code >= 0 else self.states)
+
+
+class Schema:
+    def __init__(self, variables: Iterable[Variable]) -> None:
+        self.variables = list(variables)
+        self.names = [variable.name for variable in self.variables]
+        self.cards = [len(variable.states) for variable in self.variables]
+        self.number = {name: i for i, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self.variables)
+
+    def __getitem__(self, number: int) -> Variable:
+        return self.variables[number]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.variables == other.variables
+
+    def find(self, kind: str, name: Name) -> int:
+        """The number of the variable that the user means."""
+        return self.number[resolve(kind, name, self.names)]
+
+    def gaps(self, rows: int) -> np.ndarray:
+        """Codes of shape (variables, rows) that show nothing."""
+        small = max(self.cards, default=0) < 127
+        return np.full((len(self), rows), -1, np.int8 if small else np.int16)
+
+    def decode(self, codes: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
+        kinds: dict[str, pd.CategoricalDtype] = {}  # building one costs more than a whole column
+        columns = {}
+        for variable, own in zip(self.variables, codes, strict=True):
+            label = repr(variable.states)
+            if label not in kinds:
+                kinds[label] = pd.CategoricalDtype(list(variable.states))
+            kind = kinds[label]
+            columns[variable.name] = pd.Categorical.from_codes(own, dtype=kind, validate=False)
+        return pd.DataFrame(columns, index=index, copy=False)
+
+
+def hidden_states(card: int) -> tuple[str, ...]:
+    return tuple(f"h{i}" for i in range(card))
+
+
+def recode(codes: np.ndarray, places: Sequence[int] | np.ndarray, gap: int = -1) -> np.ndarray:
+    """Send code i to `places[i]`, and -1 to `gap`, in the narrowest integer type."""
+    table = np.append(places, gap)
+    return table.astype(np.min_scalar_type(-int(table.max()) - 2)).take(codes)
+
+
+def interval_names(cuts: Sequence[float]) -> tuple[str, ...]:
+    ends = ["-inf", *(repr(float(cut)).removesuffix(".0") for cut in cuts)]
+    closed = [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
+    return (*closed, f"({ends[-1]}, inf)")
+
+
+@lru_cache(4096)  # predicting row by row would parse the same names each time
+def _interval_ends(states: tuple[Name, ...]) -> np.ndarray | None:
+    ends: list[float] = []
+    for state in states:
+        found = INTERVAL.fullmatch(str(state))
+        if not found:
+            return None
+        try:
+            low = float(found[2])
+            high = float(found[3])
+        except ValueError:
+            return None
+        if found[1] == "[":
+            low = math.nextafter(low, -math.inf)
+        if found[4] == ")" and high < math.inf:
+            high = math.nextafter(high, -math.inf)
+        if ends and ends[-1] != low:
+            return None
+        ends[-1:] = [low, high]
+    return np.array(ends) if ends else None
+
+
+def interval_codes(values: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each value's interval, or -1 for NaN and for values outside all of them."""
+    inside = ((values > ends[0]) | (ends[0] == -np.inf)) & (values <= ends[-1])
+    return np.where(inside, np.searchsorted(ends[1:-1], values), -1).astype(np.int16)

@@ -1,0 +1,284 @@
+"""The one place where cells become states, numbers and gaps, for files and frames alike.
+
+The rule: never lose a distinction on a guess. Where a cell has two readings, it is kept as typed,
+or reading stops and names the option that settles it.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
+
+from bnlab.core import limits, numerals
+from bnlab.core.errors import BnlabError, listing
+from bnlab.core.names import Name, caseless, clean, key, positions, state_order
+from bnlab.core.schema import Variable, recode
+from bnlab.loaders.tables.cells import GAP_MARKERS, Cells, Reading
+from bnlab.loaders.tables.writing import unescape
+
+FEW = 12  # with no more distinct numbers than this, a column may hold codes
+MANY = 100  # with more, it holds measurements, whatever else it looks like
+PROBE = 300  # cells that stand for a long column
+NO_NUMBER = re.compile(r"nan|n/?a|null|\.|#(n/a|div/0!|value!|ref!|num!|name\?)", re.I)
+NOT_MEASURED = re.compile(r"none|\*|--?|[–—]", re.I)  # among codes, these are states
+ABBREVIATION = re.compile(r"[A-Z]{2,5}")  # beside one of these, NA may be North America
+ANSWERS = {"yes", "no", "true", "false", "y", "n", "low", "high", "male", "female", "on", "off"}
+
+
+class Labels(NamedTuple):
+    codes: np.ndarray  # each row's place among the states; -1 for a gap
+    states: list[Name]
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.states))
+
+    def keeping(self, kept: Sequence[bool] | np.ndarray) -> "Labels":
+        """The other states become gaps."""
+        if np.all(kept):
+            return self
+        places = np.where(kept, np.cumsum(kept) - 1, -1)
+        return Labels(recode(self.codes, places), [self.states[i] for i in np.flatnonzero(kept)])
+
+    def renamed(self, names: Sequence[Name], states: Sequence[Name]) -> "Labels":
+        """State i becomes `names[i]`, which is one of the new `states`."""
+        place = {state: i for i, state in enumerate(states)}
+        return Labels(recode(self.codes, [place[name] for name in names]), list(states))
+
+
+Column = Labels | np.ndarray  # states, or numbers with NaN for gaps
+
+
+def means_no_number(value: Name) -> bool:
+    return bool(NO_NUMBER.fullmatch(str(value)) or NOT_MEASURED.fullmatch(str(value)))
+
+
+def _distinct(cells: ExtensionArray) -> Labels:
+    if isinstance(cells, pd.Categorical):
+        return Labels(cells.codes, np.asarray(cells.categories.array, dtype=object).tolist())
+    try:
+        codes, values = cells.factorize()
+    except (TypeError, NotImplementedError):  # cells that hold lists or dicts
+        codes, values = pd.Series(cells, dtype=object).map(str, na_action="ignore").factorize()
+    states = np.asarray(values.astype(object)).tolist()
+    if cells.dtype == object:
+        states = [str(state) if isinstance(state, tuple) else state for state in states]
+    return Labels(codes, states)
+
+
+class Parser:
+    """Reads the columns of one table, which share a decimal mark."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        reading: Reading,
+        known: Mapping[Name, Variable],
+        as_states: Collection[Name],
+    ) -> None:
+        """`known` has a model's variables by column. The columns `as_states` are no numbers."""
+        self.cells = cells
+        self.reading = reading
+        self.known = known
+        self.as_states = as_states
+        self.stated = reading.missing_values is not None
+        self.markers = {"", *(reading.missing_values or ())} if self.stated else set(GAP_MARKERS)
+        self.notes: list[str] = []
+        self.unsure_gaps: list[Name] = []
+
+    def columns(self) -> dict[Name, Column]:
+        columns = {name: self._column(name, each.array) for name, each in self.cells.frame.items()}
+        if self.unsure_gaps:
+            self.notes.append(
+                f"Read 'NA' as a gap in {listing(self.unsure_gaps, 4)}. If it is a state, name "
+                "the marks of gaps with --missing-value."
+            )
+        return columns
+
+    def _column(self, name: Name, cells: ExtensionArray) -> Column:
+        if isinstance(cells, pd.Categorical) or name in self.cells.declared:
+            return self._declared(name, _distinct(cells))
+        if cells.dtype.kind in "iuf":
+            return self._numeric(cells)
+        variable = self.known.get(name)
+        may_be_numbers = name not in self.as_states and (not variable or variable.ends is not None)
+        if may_be_numbers and (numbers := self._plain_numbers(cells)) is not None:
+            return numbers
+        labels = _distinct(cells)
+        texts = [unescape(v).strip() if isinstance(v, str) else v for v in labels.states]
+        labels = Labels(labels.codes, texts)
+        if variable is not None:
+            return self._for_variable(name, labels, variable)
+        labels = self._without_gaps(name, labels)
+        if may_be_numbers and (numbers := self._numbers(name, labels)) is not None:
+            return numbers
+        return self._merged(name, labels)
+
+    def _declared(self, name: Name, labels: Labels) -> Labels:
+        if name in self.cells.declared:
+            labels = labels.keeping([state != "" for state in labels.states])
+            states = list(dict.fromkeys([*self.cells.declared[name], *labels.states]))
+            labels = labels.renamed(labels.states, states)
+        if self.stated:
+            return labels.keeping([str(state) not in self.markers for state in labels.states])
+        return labels
+
+    def _numeric(self, cells: ExtensionArray) -> np.ndarray:
+        numbers = (
+            cells.to_numpy(float, na_value=np.nan) if cells.isna().any() else np.asarray(cells)
+        )
+        if self.stated:
+            gaps = np.isin(numbers, [numerals.parse(marker) for marker in self.markers])
+            return np.where(gaps, np.nan, numbers) if gaps.any() else numbers
+        return numbers
+
+    def _plain_numbers(self, cells: ExtensionArray) -> np.ndarray | None:
+        """The quick way for long columns of varied measurements, with nothing odd in them."""
+        if len(cells) <= PROBE or pd.api.types.infer_dtype(cells) != "string":
+            return None
+        probe = list(set(cells[:PROBE].dropna().tolist()) - self.markers)
+        if len(probe) <= MANY or not numerals.is_number(probe[0]):
+            return None
+        marks = list(numerals.readings(probe))
+        texts = pa.array(cells, from_pandas=True)
+        texts = pc.if_else(pc.is_in(texts, pa.array(self.markers)), None, texts)
+        if marks == [","] and not pc.any(pc.match_substring(texts, ".")).as_py():
+            texts = pc.replace_substring(texts, ",", ".")
+        elif marks != ["."] and pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        if pc.any(pc.match_substring_regex(texts, numerals.CODE)).as_py():
+            return None
+        try:
+            return _narrowed(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        except pa.ArrowInvalid:
+            return None
+
+    def _without_gaps(self, name: Name, labels: Labels) -> Labels:
+        markers = self.markers
+        if not self.stated and "NA" in labels.states:
+            others = [str(state) for state in labels.states[:MANY] if state not in markers]
+            words = [other for other in others if not numerals.is_number(other)]
+            if ANSWERS.isdisjoint(map(caseless, words)) and 2 * len(words) > len(others):
+                if any(map(ABBREVIATION.fullmatch, words)):
+                    self._note_kept(name, ["NA"])
+                    markers = markers - {"NA"}
+                else:
+                    self.unsure_gaps.append(name)
+        return labels.keeping([str(state) not in markers for state in labels.states])
+
+    def _for_variable(self, name: Name, labels: Labels, variable: Variable) -> Labels:
+        """Each cell by itself, so that a row's reading does not depend on the other rows."""
+        markers = self.markers - set(map(str, variable.states))
+        labels = labels.keeping([str(state) not in markers for state in labels.states])
+        values = labels.states
+        places = positions(values, variable.states)
+        strays = [i for i, place in enumerate(places) if place < 0]
+        if variable.ends is None:  # `$7` is the state 7, but `07` and `7.50` are as typed
+            strays = [i for i in strays if not re.fullmatch(r"[\d.]+", str(values[i]))]
+        names = [variable.states[p] if p >= 0 else v for v, p in zip(values, places, strict=True)]
+        numbers = self._values(name, [values[i] for i in strays])
+        for i, number in zip(strays, numbers.tolist(), strict=True):
+            if not math.isnan(number):
+                names[i] = number
+        return labels.renamed(names, list(dict.fromkeys([*variable.states, *names])))
+
+    def _numbers(self, name: Name, labels: Labels) -> np.ndarray | None:
+        """The column as numbers, unless that would lose something."""
+        texts = labels.states
+        if not all(numerals.is_number(text) or means_no_number(text) for text in texts):
+            return None
+        units = {"".join(numerals.UNIT.findall(str(t))) for t in texts if not means_no_number(t)}
+        if any(map(numerals.is_code, texts)) or len(units - {""}) > 1 or {"", "%"} <= units:
+            return None
+        numbers = self._values(name, texts)
+        read = np.flatnonzero(~np.isnan(numbers))
+        unread = [texts[i] for i in np.flatnonzero(np.isnan(numbers))]
+        rows = int(labels.counts().sum())
+        if not len(read) or not all(map(means_no_number, unread)):
+            return None
+        doubtful = [text for text in unread if NOT_MEASURED.fullmatch(str(text))]
+        if doubtful and len(read) <= min(FEW, max(rows / 2, 3)):
+            self._note_kept(name, doubtful)
+            return None
+        if len(read) <= max(FEW, min(MANY, rows / 5)):
+            spellings = defaultdict(dict)
+            for i in read:
+                spellings[numbers[i]][key(texts[i])] = texts[i]
+            if twins := [each.values() for each in spellings.values() if len(each) > 1]:
+                self.notes.append(f"Column {name!r}: kept {listing(twins[0], 4)} apart, as states.")
+                return None
+        return _narrowed(np.append(numbers, np.nan)[labels.codes])
+
+    def _values(self, name: Name, texts: list[Name]) -> np.ndarray:
+        """Under the decimal mark that the user, the column or the table settles."""
+        options = numerals.readings(texts)
+        if len(options) < 2:
+            return next(iter(options.values()), np.full(len(texts), np.nan))
+        differing = np.flatnonzero(np.nan_to_num(options["."]) != np.nan_to_num(options[","]))
+        if not len(differing):
+            return options["."]
+        if mark := self.reading.decimal or self._table_mark:
+            return options[mark]
+        text = str(texts[differing[0]])
+        beside_whole = len(differing) < np.count_nonzero(~np.isnan(options["."]))
+        likely_point = self.cells.decimal == "." or (not self.cells.decimal and not beside_whole)
+        if "," not in text and likely_point:
+            return options["."]
+        sign = "comma" if "," in text else "point"
+        raise BnlabError(
+            f"Column {name!r} has {text!r}, where the {sign} may be decimal or mark thousands. "
+            "Name the decimal mark: --decimal ',' or --decimal '.' (decimal= in read_data)."
+        )
+
+    @cached_property
+    def _table_mark(self) -> str | None:
+        marks = set()
+        for _, column in self.cells.frame.items():
+            if column.dtype.kind == "O":
+                probe = column.iloc[:: len(column) // PROBE + 1].dropna().astype(str).unique()
+                texts = [t for t in probe if t not in self.markers and not means_no_number(t)]
+                options = numerals.readings(texts)
+                if len(options) == 1 and not np.isnan(*options.values()).any():
+                    marks.update(options)
+        return marks.pop() if len(marks) == 1 else None
+
+    def _merged(self, name: Name, labels: Labels) -> Labels:
+        """Sorted states, each under its commonest spelling."""
+        if len(labels.states) > 2 * limits.STATES:  # keys or free text
+            return labels.renamed(labels.states, list(dict.fromkeys(labels.states)))
+        spelled = [clean(each) if isinstance(each, str) else each for each in labels.states]
+        keys = spelled if self.reading.keep_case else list(map(key, spelled))
+        groups: dict[Name, Counter[Name]] = defaultdict(Counter)
+        for each, spelling, count in zip(keys, spelled, labels.counts().tolist(), strict=True):
+            groups[each][spelling] += count
+        ranked = {each: sorted(n, key=lambda s: (-n[s], str(s))) for each, n in groups.items()}
+        if merged := [spellings for spellings in ranked.values() if len(spellings) > 1]:
+            more = f", and likewise for {len(merged) - 1} more" if merged[1:] else ""
+            self.notes.append(
+                f"Column {name!r}: read {listing(merged[0], 4)} as one state{more}. "
+                "--keep-case keeps them apart."
+            )
+        states = sorted((spellings[0] for spellings in ranked.values()), key=state_order)
+        if len(states) <= MANY and not self.reading.keep_case:
+            alike = Counter(map(caseless, states))
+            if twins := [state for state in states if alike[caseless(state)] > 1]:
+                self.notes.append(f"Column {name!r}: kept {listing(twins, 4)} apart, as typed.")
+        return labels.renamed([ranked[each][0] for each in keys], states)
+
+    def _note_kept(self, name: Name, markers: list[Name]) -> None:
+        self.notes.append(
+            f"Column {name!r}: read {listing(markers)} as a state. If it marks a gap, pass "
+            f"--missing-value {str(markers[0])!r}."
+        )
+
+
+def _narrowed(numbers: np.ndarray) -> np.ndarray:
+    whole = (numbers == numbers.round()).all() and (abs(numbers) < 2**53).all()
+    return numbers.astype(np.int64) if whole else numbers

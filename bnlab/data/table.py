@@ -1,0 +1,241 @@
+"""A user's file or frame as parsed columns."""
+
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError, check_choice, listing, warn
+from bnlab.core.names import Name, positions, resolve
+from bnlab.core.recipe import Rules
+from bnlab.core.schema import Schema
+from bnlab.data.cells import Column, Labels, Parser
+from bnlab.loaders import files
+from bnlab.loaders.networks import NetworkLike, as_network
+from bnlab.loaders.tables import read_cells
+from bnlab.loaders.tables.cells import Cells, Reading
+from bnlab.loaders.tables.headers import check_unique
+
+COUNT_NAME = re.compile(r"freq|frequency|counts?|n|numcases", re.I)
+UNNAMED = ("", "Unnamed: 0")
+ROW_NAME = "row_name"
+
+
+class Source(NamedTuple):
+    """A file or a frame with the options for reading it."""
+
+    data: pd.DataFrame | files.FilePath
+    reading: Reading = Reading()
+
+
+DataLike: TypeAlias = pd.DataFrame | files.FilePath | Source
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: dict[Name, Column]
+    places: np.ndarray  # of the rows, among those of `cells`
+    cells: pd.DataFrame  # as typed
+    notes: list[str]
+    groups: np.ndarray | None = None  # each row's, such as its patient
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def index(self) -> pd.Index:
+        whole = len(self) == len(self.cells) and (np.diff(self.places) == 1).all()
+        return self.cells.index if whole else self.cells.index[self.places]
+
+    def take(self, rows: np.ndarray) -> "Table":
+        columns = {name: _take(column, rows) for name, column in self.columns.items()}
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, columns=columns, places=self.places[rows], groups=groups)
+
+    def grouped_by(self, name: Name | None) -> "Table":
+        """The column becomes the rows' groups. A row without one is a group of its own."""
+        if name is None:
+            return self
+        columns = dict(self.columns)
+        codes = value_codes(columns.pop(resolve("column of groups", name, columns)))
+        groups = np.where(codes >= 0, codes, -1 - np.arange(len(self)))
+        return replace(self, columns=columns, groups=pd.factorize(groups)[0])
+
+    def select(self, names: Iterable[Name]) -> "Table":
+        """The columns for these variables, under the variables' own spelling."""
+        names = list(names)
+        labels = list(self.columns)
+        places = positions(names, labels)
+        if absent := [name for name, place in zip(names, places, strict=True) if place < 0]:
+            raise BnlabError(
+                f"The data has no column for {listing(absent)}. It has {listing(labels)}."
+            )
+        if len(set(places)) < len(places):
+            twins = [name for name, at in zip(names, places, strict=True) if places.count(at) > 1]
+            raise BnlabError(f"The data has one column for the variables {listing(twins)}.")
+        chosen = zip(names, places, strict=True)
+        return replace(self, columns={name: self.columns[labels[at]] for name, at in chosen})
+
+    def frame(self) -> pd.DataFrame:
+        columns = {
+            name: pd.Categorical.from_codes(*each) if isinstance(each, Labels) else each
+            for name, each in self.columns.items()
+        }
+        return pd.DataFrame(columns, copy=False)
+
+
+def _take(column: Column, rows: np.ndarray) -> Column:
+    if isinstance(column, Labels):
+        return Labels(column.codes[rows], column.states)
+    return column[rows]
+
+
+def shown(column: Column) -> np.ndarray:
+    return column.codes >= 0 if isinstance(column, Labels) else ~np.isnan(column)
+
+
+def value_codes(column: Column) -> np.ndarray:
+    """Equal for equal cells."""
+    return column.codes if isinstance(column, Labels) else pd.factorize(column)[0]
+
+
+def counts_up(column: Column, places: np.ndarray) -> bool:
+    """Whether the numbers grow by one from each row of the source to the next."""
+    return not isinstance(column, Labels) and bool(np.ptp(column - places) == 0)
+
+
+def _parsed(cells: Cells, reading: Reading, model: Schema | None, rules: Rules) -> Table:
+    labels = cells.frame.columns.tolist()
+    known = {}
+    if model is not None:
+        places = zip(labels, positions(labels, model.names), strict=True)
+        known = {label: model[place] for label, place in places if place >= 0}
+    kept = [name for name, rule in rules.items() if str(rule) in ("states", "ignore")]
+    as_states = {labels[place] for place in positions(kept, labels) if place >= 0}
+    parser = Parser(cells, reading, known, as_states)
+    columns = parser.columns()
+    notes = [*cells.notes, *parser.notes]
+    return Table(columns, np.arange(len(cells.frame)), cells.frame, notes)
+
+
+def _from_file(source: Source, model: Schema | None, rules: Rules) -> Table:
+    with files.reading(source.data):
+        cells = read_cells(source.data, source.reading)
+        table = _parsed(cells, source.reading, model, rules)
+    if model is None:  # a model gives even an empty row an answer
+        filled = np.any([shown(column) for column in table.columns.values()], axis=0)
+        if not filled.all() and filled.any() and cells.weights is None:
+            kept = replace(cells, frame=cells.frame[filled].reset_index(drop=True))
+            table = _parsed(kept, source.reading, model, rules)
+    first, *others = table.columns
+    if first in UNNAMED and others:
+        columns = dict(table.columns)
+        row_names = columns.pop(first)
+        if not counts_up(row_names, table.places):
+            columns = {ROW_NAME: row_names, **columns}
+        table = replace(table, columns=columns)
+    return table if cells.weights is None else _repeated(table, np.array(cells.weights))
+
+
+def _repeated(table: Table, times: np.ndarray) -> Table:
+    limits.check_shape(int(times.sum(dtype=float)), len(table.columns))
+    return table.take(np.arange(len(table)).repeat(times.astype(np.int64)))
+
+
+def _are_counts(column: Column) -> bool:
+    if isinstance(column, Labels):
+        return False
+    return bool((np.isfinite(column) & (column >= 0) & (column == column.round())).all())
+
+
+def _expanded(table: Table, count: Name) -> Table:
+    count = resolve("column of counts", count, table.columns)
+    columns = dict(table.columns)
+    times = columns.pop(count)
+    if not _are_counts(times):
+        raise BnlabError(f"The counts in {count!r} must be whole numbers, 0 or more, in every row.")
+    return _repeated(replace(table, columns=columns), np.asarray(times))
+
+
+def count_column(table: Table) -> Name | None:
+    """The counts of a table that has one row for each combination of its other columns."""
+    for name, column in table.columns.items():
+        if COUNT_NAME.fullmatch(str(name)) and _are_counts(column) and np.max(column) > 1:
+            others = [each for label, each in table.columns.items() if label != name]
+            codes = pd.DataFrame(dict(enumerate(map(value_codes, others))))
+            combinations = math.prod(codes.nunique().tolist())
+            crossed = len(others) > 1 or str(name).lower().startswith("freq")
+            if crossed and combinations <= 20 * len(table) and not codes.duplicated().any():
+                return name
+    return None
+
+
+def counts_message(name: Name) -> str:
+    return (
+        f"Column {name!r} seems to count how often each row occurs. If so, pass --count {name} "
+        f"(count={name!r} in read_data). If it is a variable, give it a rule, such as "
+        f"--discretise {name}=quantile."
+    )
+
+
+def as_table(data: DataLike, model: Schema | None = None, rules: Rules | None = None) -> Table:
+    """The states of a `model`, and columns that `rules` make states, stay as they are typed."""
+    source = data if isinstance(data, Source) else Source(data)
+    frame = source.data
+    if isinstance(frame, str | os.PathLike):
+        table = _from_file(source, model, rules or {})
+    elif isinstance(frame, pd.DataFrame):
+        limits.check_shape(*frame.shape)
+        if not frame.columns.is_unique:
+            check_unique(frame.columns)
+        if any(name is None or name != name for name in frame.columns.tolist()):
+            raise BnlabError("A column is named None or NaN. Give it a name.")
+        table = _parsed(Cells(frame), source.reading, model, rules or {})
+    else:
+        raise BnlabError(f"Expected a pandas DataFrame or a path, not a {type(frame).__name__}.")
+    count = source.reading.count
+    return table if count is None else _expanded(table, count)
+
+
+def read_data(
+    path: files.FilePath | pd.DataFrame, *, network: NetworkLike | None = None, **options: object
+) -> pd.DataFrame:
+    """Read a table into numeric and categorical columns.
+
+    Args:
+        path: A CSV, TSV, ARFF, Excel, Parquet or Stata file, gzipped or not; or a frame of text.
+        network: A model for the rows. Its states stay as they are, even `NA`, and so do empty rows.
+        **options: These override what is detected.
+            missing_values: The texts that mark a gap, in place of `?` and `NA`.
+            count: A column of counts. Each row is repeated so many times.
+            decimal: The decimal mark, `.` or `,`.
+            keep_case: Keep spellings such as `North` and `north` apart.
+            header: Whether the first row names the columns.
+            separator: The character between fields.
+            encoding: The text encoding, if not UTF-8.
+            sheet: An Excel sheet's name, if not the largest visible one.
+
+    Returns:
+        A frame. What was skipped, merged or in doubt is said in `BnlabWarning`s.
+
+    Example:
+        >>> _ = open("sales.csv", "w").write("shop;price;Freq\\nNorth;1,5;2\\nSouth;12,25;1\\n")
+        >>> bnlab.read_data("sales.csv", count="Freq")["price"].tolist()
+        [1.5, 1.5, 12.25]
+    """
+    for name in options:
+        check_choice("option of read_data:", name, [each.name for each in fields(Reading)])
+    if isinstance(options.get("missing_values"), str):
+        options["missing_values"] = [options["missing_values"]]
+    model = None if network is None else as_network(network).schema
+    table = as_table(Source(path, Reading(**options)), model)  # type: ignore[arg-type]
+    warn(table.notes)
+    if (counts := count_column(table)) is not None:
+        warn([counts_message(counts)])
+    return table.frame()

@@ -1,0 +1,161 @@
+"""Expectation-maximisation: the counts that incomplete rows stand for.
+
+Counting only the rows that show a family is right only if gaps are pure chance. EM is right
+whenever gaps depend on nothing but what is shown. Its E-step is the eliminator's two passes, and
+its steps are lengthened by SQUAREM (Varadhan and Roland 2008). Where the exact passes would be too
+large, the gaps are sampled instead.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bnlab.core.errors import TooLargeError
+from bnlab.core.network import Factor
+from bnlab.core.streams import Stream, random_stream
+from bnlab.core.structure import Family
+from bnlab.data.dataset import Dataset
+from bnlab.inference.eliminator import Eliminator, add_counts
+from bnlab.inference.planning import Need, Plan, Planner
+from bnlab.learners.completion import Sampler
+from bnlab.learners.smoothing import additive
+
+EXACT_CELLS = 8_000  # for each incomplete row; a costlier E-step is sampled
+LEAST_BUDGET = 2e7
+MOST_CYCLES = 100  # of three E-steps
+TOLERANCE = 2e-5  # nats for each row
+SAMPLED_STEPS = 40  # the later half are averaged
+RESTARTS = 6  # with hidden variables
+TRIAL_CYCLES = 5  # that each restart gets before the best goes on
+
+Tables = list[np.ndarray]
+
+
+class Estimate(NamedTuple):
+    tables: Tables
+    counts: Tables  # expected under those tables
+    objective: float  # their log-likelihood and log-prior, up to a constant
+
+
+class ExactEM:
+    """Only the families with gaps are iterated, and only over the rows with gaps."""
+
+    def __init__(self, data: Dataset, families: Sequence[Family], priors: Sequence[float]) -> None:
+        self.families = families
+        self.priors = priors
+        incomplete = set(data.incomplete)
+        self.open = {i for i, family in enumerate(families) if not incomplete.isdisjoint(family)}
+        self.partial = data.codes.min(axis=0) < 0
+        self.data = data
+        whole = data.take(np.flatnonzero(~self.partial)).counter
+        self.fixed = [
+            (whole if i in self.open else data.counter).table(family)
+            for i, family in enumerate(families)
+        ]
+        self.plans: list[Plan] = []
+        self.tolerance = 0.0
+
+    def prepare(self, tables: Tables) -> bool:
+        """Plan the E-step, and say whether it is affordable."""
+        codes = self.data.codes.take(np.flatnonzero(self.partial), axis=1)
+        planner = Planner(list(map(Factor, self.families, tables)), Need.EVIDENCE, only=self.open)
+        widest = max(planner.cards)
+        budget = LEAST_BUDGET + codes.shape[1] * max(EXACT_CELLS, 20 * widest * len(self.open))
+        cost = 0
+        try:
+            for plan in planner.plans(codes):
+                self.plans.append(plan)
+                cost += plan.cost
+                if cost > budget:
+                    return False
+        except TooLargeError:
+            return False
+        # A cheap problem may as well converge fully.
+        self.tolerance = TOLERANCE * self.data.rows * min(1, cost / LEAST_BUDGET) ** 2
+        return True
+
+    def expect(self, tables: Tables) -> Estimate:
+        counts = [table.astype(float) for table in self.fixed]
+        objective = 0.0
+        for i in self.open:
+            logs = np.log(np.maximum(tables[i], 1e-300))
+            objective += ((self.fixed[i] + self.priors[i]) * logs).sum()
+        eliminator = Eliminator(list(map(Factor, self.families, tables)))
+        for plan in self.plans:
+            for sweep in eliminator.sweeps(plan, retain=True):
+                objective += sweep.log_joint.sum()
+                add_counts(sweep, counts)
+        return Estimate(tables, counts, objective)
+
+    def maximise(self, estimate: Estimate) -> Tables:
+        return list(map(additive, estimate.counts, self.priors))
+
+    def _cycle(self, start: Estimate) -> Estimate:
+        """Two steps, and a leap along the curve through them, if that does not lose."""
+        middle = self.expect(self.maximise(start))
+        end = self.maximise(middle)
+        # Square roots keep probabilities positive, and give small ones their due.
+        roots = [list(map(np.sqrt, each)) for each in (start.tables, middle.tables, end)]
+        steps = [b - a for a, b, _ in zip(*roots, strict=True)]
+        bends = [c - 2 * b + a for a, b, c in zip(*roots, strict=True)]
+        lengths = [sum((each**2).sum() for each in vector) for vector in (steps, bends)]
+        leap = np.clip(np.sqrt(lengths[0] / (lengths[1] + 1e-300)), 1, 30)
+        paths = zip(roots[0], steps, bends, strict=True)
+        far = [additive((a + 2 * leap * r + leap**2 * v) ** 2, 1e-12) for a, r, v in paths]
+        settled = self.expect(self.maximise(self.expect(far)))
+        return settled if settled.objective >= middle.objective else self.expect(end)
+
+    def run(self, estimate: Estimate, cycles: int) -> Estimate:
+        for _ in range(cycles):
+            before = estimate.objective
+            estimate = self._cycle(estimate)
+            if estimate.objective - before <= self.tolerance:
+                break
+        return estimate
+
+
+def _sampled(data: Dataset, families: Sequence[Family], tables: Tables, seed: int) -> Tables:
+    sampler = Sampler(data, random_stream(seed, Stream.GAPS))
+    totals = [np.zeros(table.shape) for table in tables]
+    for step in range(SAMPLED_STEPS):
+        sampler.sweep(list(map(Factor, families, tables)))
+        counts = sampler.counts(families)
+        tables = [additive(table, 0.1) for table in counts]
+        if step >= SAMPLED_STEPS // 2:
+            totals = list(map(np.add, totals, counts))
+    return [table / (SAMPLED_STEPS // 2) for table in totals]
+
+
+def _starts(data: Dataset, families: Sequence[Family], seed: int) -> list[Tables]:
+    """From the rows that show each family; and at random for one with a hidden variable."""
+    tables = [additive(data.counter.table(family), 1) for family in families]
+    hidden = {number for number, variable in enumerate(data.schema) if variable.hidden}
+    if not hidden:
+        return [tables]
+    starts = [list(tables) for _ in range(RESTARTS)]
+    for (number, start), family in itertools.product(enumerate(starts), families):
+        if not hidden.isdisjoint(family):
+            rng = random_stream(seed, Stream.STARTS, number, family[0])
+            shares = data.counter.table(family[:1]) + 1.0
+            weights = rng.gamma(2, size=tables[family[0]].shape).T * shares
+            start[family[0]] = additive(weights.T, 0)
+    return starts
+
+
+def expected_counts(
+    data: Dataset, families: Sequence[Family], priors: Sequence[float], seed: int
+) -> Tables:
+    """Each family's counts, with each gap shared out by its posterior. `priors` are per cell."""
+    if not data.incomplete:
+        return [data.counter.table(family) for family in families]
+    starts = _starts(data, families, seed)
+    em = ExactEM(data, families, priors)
+    if not em.prepare(starts[0]):
+        return _sampled(data, families, starts[0], seed)
+    estimates = [em.expect(start) for start in starts]
+    if len(estimates) > 1:
+        estimates = [em.run(estimate, TRIAL_CYCLES) for estimate in estimates]
+    best = max(estimates, key=lambda estimate: estimate.objective)
+    return em.run(best, MOST_CYCLES).counts

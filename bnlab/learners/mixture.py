@@ -1,0 +1,235 @@
+"""The tables of a latent-class classifier: class -> H -> every feature.
+
+Each class owns some states of H, its components. They are fitted to its rows by a few EM steps from
+several random starts, and all starts are pooled. With the class known and every feature a leaf, an
+E-step is one sparse product; the general eliminator would visit every other class's components too.
+
+The tables are then blurred, and perhaps tuned for the target. Either could leave a good classifier
+that is wrong as a distribution. So in the end they are scaled, by iterative proportional fitting,
+until each value has its share of the rows, and the target's posterior given it is near the rows'.
+
+All features' states stand on one axis. Tables have the shape (states, components).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bnlab.core import limits
+from bnlab.core.names import is_real
+from bnlab.core.schema import Variable
+from bnlab.data.dataset import Dataset
+from bnlab.data.discretise import FINE_BINS
+from bnlab.data.sampling import draw
+
+
+class Blur(NamedTuple):
+    width: float  # of the kernel over neighbouring numbers, in sixteenths of their range of states
+    class_rows: float  # that a component borrows from its class's table
+    overall_rows: float  # and from all classes' table
+
+
+BLURS = [Blur(0, 1, 0), Blur(0.5, 1.5, 0.2), Blur(1, 2, 1), Blur(1.5, 3, 3), Blur(2, 4, 8)]
+FITTING_BLUR = Blur(1, 1.5, 0)
+BASE_ROWS = 10  # that a class's table borrows from all classes'
+ROWS_PER_COMPONENT = 3
+POOLED = 160
+MOST_STARTS = 10
+GAP_ROWS = 0.3  # that a component borrows from its class to fill its gaps
+MOST_CELLS = 2_000_000  # in the features' tables, unless naive Bayes has more
+STEPS = 10
+UNLABELLED_ROUNDS = 3
+SLACK = (
+    0.055  # how far a posterior given one value may be from its rows' share, at 200 rows or more
+)
+SCALINGS = 5
+
+
+class Pool(NamedTuple):
+    components: int  # of a class in each start, at most
+    pooled: int = POOLED  # of a class over all starts, at most
+
+    def of_class(self, rows: int, classes: int, states: int) -> tuple[int, int]:
+        """How many components a class of so many rows gets in each start, and how many starts."""
+        room = max(1, min(limits.STATES, MOST_CELLS // states) // classes)
+        size = max(1, min(rows // ROWS_PER_COMPONENT, self.components, room))
+        starts = min(MOST_STARTS, min(self.pooled, room) // size) if size > 1 else 1
+        return size, max(1, starts)
+
+
+class Counts(NamedTuple):
+    """What EM found for each component."""
+
+    states: np.ndarray  # the rows that show each state, in the component's own start
+    sizes: np.ndarray  # its share of its class's rows, in the pool
+    starts: np.ndarray  # how many share that pool
+    owners: np.ndarray  # its class
+    expected: np.ndarray  # its share of the rows with each state, shown or not
+
+
+class Mixture(NamedTuple):
+    tables: np.ndarray
+    weights: np.ndarray  # P(component)
+    owners: np.ndarray
+    classes: int
+    doubt: float = 0.0  # the share of a component's rows whose class is drawn from the prior
+
+    @property
+    def prior(self) -> np.ndarray:
+        return np.bincount(self.owners, self.weights, self.classes)
+
+    def doubted(self, owners: np.ndarray) -> np.ndarray:
+        """The classes' probabilities, from those of owning the component."""
+        return (1 - self.doubt) * owners + self.doubt * self.prior
+
+
+def softmax(logs: np.ndarray) -> np.ndarray:
+    """Over the last axis. Subnormal numbers are slow, so the least weights are raised."""
+    weights = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -40))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _kernel(variable: Variable, width: float) -> np.ndarray:
+    """Shares each count with its neighbours, if the states are numbers or intervals."""
+    kernel = np.eye(len(variable.states))
+    ordered = len(kernel) - (variable.gap_code >= 0)
+    if width and ordered > 2 and (variable.ends is not None or is_real(variable.states[0])):
+        places = np.arange(ordered) / (width * np.clip(ordered / FINE_BINS, 0.45, 1))
+        weights = np.exp(-(np.subtract.outer(places, places) ** 2) / 2)
+        weights[weights < 0.02] = 0
+        weights /= weights.sum(axis=1).max()
+        kernel[:ordered, :ordered] = weights + np.diag(1 - weights.sum(axis=1))
+    return kernel
+
+
+class Fitter:
+    """Fits mixtures to rows of one dataset."""
+
+    def __init__(self, data: Dataset, target: int, fine: bool) -> None:
+        self.features = [i for i in range(len(data.schema)) if i != target]
+        self.variables = [data.schema[i] for i in self.features]
+        self.labels = data.codes[target].astype(np.intp)
+        self.classes = data.schema.cards[target]
+        self.cards = np.array([data.schema.cards[i] for i in self.features])
+        self.starts = self.cards.cumsum() - self.cards
+        self.owner = np.arange(len(self.cards)).repeat(self.cards)
+        self.codes = np.ascontiguousarray(data.codes[self.features].T)
+        entries = np.ones(len(self.owner), np.float32), (self.owner, np.arange(len(self.owner)))
+        self._summing = sparse.csr_array(entries)
+        self._fine = fine
+        self._kernels: dict[float, sparse.csr_array] = {}
+
+    def design(self, rows: np.ndarray, visible: np.ndarray | bool = True) -> sparse.csr_array:
+        """A 1 for each state that each row shows."""
+        codes = self.codes[rows]
+        shown = (codes >= 0) & visible
+        places = (codes + self.starts)[shown]
+        pointers = np.append(0, shown.sum(axis=1).cumsum())
+        shape = len(rows), len(self.owner)
+        return sparse.csr_array((np.ones(len(places), np.float32), places, pointers), shape)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """For each state, the sum over its feature's states."""
+        return (self._summing @ values)[self.owner]
+
+    def normalised(self, values: np.ndarray) -> np.ndarray:
+        return values / self.totals(values)
+
+    def spread(self, counts: np.ndarray, width: float) -> np.ndarray:
+        if not (self._fine and width):
+            return counts
+        if width not in self._kernels:
+            kernels = [_kernel(variable, width) for variable in self.variables]
+            self._kernels[width] = sparse.csr_array(sparse.block_diag(kernels), dtype=np.float32)
+            self._kernels[width].eliminate_zeros()
+        return self._kernels[width] @ counts
+
+    def _fit_class(
+        self,
+        rows: np.ndarray,
+        label: int,
+        pool: Pool,
+        overall: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Counts:
+        """Each start grows its components from single rows."""
+        size, starts = pool.of_class(len(rows), self.classes, len(self.owner))
+        design = self.design(rows)
+        backwards = design.T
+        width = FITTING_BLUR.width
+        own = self.normalised(self.spread(design.sum(axis=0)[:, None], width) + BASE_ROWS * overall)
+        seeds = np.concatenate([rng.choice(len(rows), size, replace=False) for _ in range(starts)])
+        counts = design[seeds].T.toarray()
+        sizes = np.ones(len(seeds), np.float32)
+        for _ in range(STEPS if size > 1 else 1):
+            tables = self.normalised(self.spread(counts, width) + FITTING_BLUR.class_rows * own)
+            logs = design @ np.log(tables) + np.log(sizes)
+            weights = softmax(logs.reshape(len(rows), starts, size)).reshape(len(rows), -1)
+            counts = backwards @ weights
+            sizes = weights.sum(axis=0) + 1e-3
+        gaps = np.maximum(sizes - self.totals(counts), 0)
+        expected = counts + gaps * self.normalised(counts + GAP_ROWS * own)
+        return Counts(
+            states=counts,
+            sizes=sizes * np.float32(len(rows) / sizes.sum()),
+            starts=np.full(len(sizes), starts, np.float32),
+            owners=np.full(len(sizes), label),
+            expected=expected / starts,
+        )
+
+    def counts(self, rows: np.ndarray, pool: Pool, rng: np.random.Generator) -> Counts:
+        """Rows without a class get one drawn from the mixture, in turns: stochastic EM."""
+        labels = self.labels[rows]
+        unlabelled = np.flatnonzero(labels < 0)
+        overall = self.normalised(self.design(rows).sum(axis=0)[:, None] + 0.5)
+
+        def fitted() -> Counts:
+            present = np.unique(labels[labels >= 0])
+            parts = [self._fit_class(rows[labels == c], c, pool, overall, rng) for c in present]
+            return Counts(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+
+        found = fitted()
+        for _ in range(UNLABELLED_ROUNDS if len(unlabelled) else 0):
+            chances = self.posterior(self.blurred(found, BLURS[1]), rows[unlabelled])
+            labels[unlabelled] = draw(chances.T, np.arange(len(unlabelled)), rng)
+            found = fitted()
+        return found
+
+    def _by_class(self, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """Summed over each class's components, which stand together."""
+        classes, firsts = np.unique(owners, return_index=True)
+        sums = np.zeros((len(values), self.classes), values.dtype)
+        sums[:, classes] = np.add.reduceat(values, firsts, axis=1)
+        return sums
+
+    def blurred(self, counts: Counts, blur: Blur) -> Mixture:
+        by_class = self._by_class(counts.expected, counts.owners)
+        overall = self.normalised(by_class.sum(axis=1, keepdims=True) + 0.5)
+        own = self.normalised(self.spread(by_class, blur.width) + BASE_ROWS * overall)
+        prior = blur.class_rows * own + blur.overall_rows * overall
+        tables = self.normalised(self.spread(counts.states, blur.width) + prior[:, counts.owners])
+        return Mixture(tables, counts.sizes / counts.sizes.sum(), counts.owners, self.classes)
+
+    def sound(self, mixture: Mixture, counts: Counts) -> Mixture:
+        """Scaled until each value's share, and the target's posterior given it, fit the rows."""
+        by_class = self._by_class(counts.expected, counts.owners).astype(float) + 1e-9
+        rows = by_class.sum(axis=1, keepdims=True)
+        seen = by_class / rows
+        slack = SLACK * np.sqrt(np.maximum(200 / rows, 1))
+        share = self.normalised(rows + 0.5)
+        tables = mixture.tables
+        for _ in range(SCALINGS):
+            joint = self._by_class(tables * mixture.weights, mixture.owners) + 1e-30
+            own = joint / joint.sum(axis=1, keepdims=True)
+            miss = mixture.doubted(own) - seen
+            excess = np.maximum(0, 1 - slack / (abs(miss).max(axis=1, keepdims=True) + 1e-12))
+            wanted = np.maximum(own - excess * miss, own / 20) * share
+            scales = (wanted / joint).astype(np.float32)
+            tables = self.normalised(tables * scales[:, mixture.owners])
+        return mixture._replace(tables=tables)
+
+    def posterior(self, mixture: Mixture, rows: np.ndarray) -> np.ndarray:
+        """Of shape (rows, classes)."""
+        logs = self.design(rows) @ np.log(mixture.tables) + np.log(mixture.weights)
+        return mixture.doubted(self._by_class(softmax(logs), mixture.owners))

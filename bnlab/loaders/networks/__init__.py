@@ -1,0 +1,140 @@
+"""Load and save networks, in the format that the file's name or content calls for."""
+
+import codecs
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from pgmpy.models import DiscreteBayesianNetwork
+
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError, check_choice, unknown
+from bnlab.core.network import Network
+from bnlab.loaders import files
+from bnlab.loaders.catalog import bundled_path, catalog
+from bnlab.loaders.files import FilePath, extension
+from bnlab.loaders.networks import portable
+from bnlab.loaders.networks.bif import read_bif, write_bif
+from bnlab.loaders.networks.hugin import read_net, write_net
+from bnlab.loaders.networks.netica import read_netica
+from bnlab.loaders.networks.xml import read_xml, write_xmlbif
+
+NetworkLike: TypeAlias = DiscreteBayesianNetwork | FilePath
+
+
+class Writer(NamedTuple):
+    write: Callable[[Network], str]
+    comment: str
+    renames: bool
+
+
+XMLBIF = (".xml", ".xmlbif", ".bifxml")
+READERS = {".bif": read_bif, ".net": read_net, ".dne": read_netica, ".dnet": read_netica}
+WRITERS = {
+    ".bif": Writer(write_bif, "// {}\n", renames=True),
+    ".net": Writer(write_net, "% {}\n", renames=True),
+    **dict.fromkeys(XMLBIF, Writer(write_xmlbif, "<!-- {} -->\n", renames=False)),
+}
+REFUSED = {
+    ".dsc": "MSBN's DSC format",
+    ".dsl": "GeNIe's old DSL format",
+    ".uai": "the UAI format",
+    ".neta": "Netica's binary NETA format",
+    ".oobn": "Hugin's object-oriented OOBN format",
+    ".hkb": "Hugin's binary HKB format",
+    ".pgmx": "OpenMarkov's PGMX format",
+}
+EXTENSIONS = (*READERS, *XMLBIF, ".xdsl", *REFUSED)
+
+
+def is_network(source: object) -> bool:
+    """Whether something that may be a network or a table is a network."""
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, DiscreteBayesianNetwork)
+    bare_name = not extension(source) and not os.path.exists(source)
+    return bare_name or bool(bundled_path(source)) or extension(source) in EXTENSIONS
+
+
+def read_network(source: FilePath, encoding: str | None = None) -> Network:
+    path = bundled_path(source) or Path(source)
+    if not path.suffix and not path.exists():
+        raise BnlabError(f"{unknown('network', source, catalog())} Or give a file's path.")
+    kind = extension(path)
+    with files.reading(source):
+        if kind in REFUSED:
+            raise BnlabError(
+                f"bnlab does not read {REFUSED[kind]} ({kind}). "
+                "Save the network as .net, .dne, .xdsl, .xmlbif or .bif."
+            )
+        content = files.read_bytes(path, limits.NETWORK_BYTES)
+        # A stray byte is kept until it turns up in a name: in a comment, it does no harm.
+        text = files.decode(content, encoding or "utf-8", "surrogateescape")
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        # Weka saves XMLBIF under the extension .bif.
+        if text[:1000].lstrip().startswith("<") or kind in (".xdsl", *XMLBIF):
+            network = read_xml(content, encoding)
+        elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and not encoding:
+            raise UnicodeError
+        else:
+            network = READERS.get(kind, read_bif)(text)
+        return portable.restore(network, text)
+
+
+def as_network(network: NetworkLike | Network) -> Network:
+    if isinstance(network, Network):
+        return network
+    if isinstance(network, str | os.PathLike):
+        return read_network(network)
+    return Network.from_pgmpy(network)
+
+
+def load_network(source: FilePath, encoding: str | None = None) -> DiscreteBayesianNetwork:
+    """Load a network.
+
+    Args:
+        source: A name that `bnlab networks` lists, or the path of a BIF, XMLBIF, Hugin NET, GeNIe
+            XDSL or Netica DNE file, gzipped or not.
+        encoding: The file's text encoding, if not UTF-8.
+
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`.
+
+    Example:
+        >>> sorted(bnlab.load_network("asia").predecessors("either"))
+        ['lung', 'tub']
+    """
+    return read_network(source, encoding).to_pgmpy()
+
+
+def check_network_path(path: FilePath) -> None:
+    check_choice("extension for saving a network:", extension(path), WRITERS)
+
+
+def save_network(network: NetworkLike, path: FilePath) -> None:
+    """Save a network so that pgmpy, pyAgrum and R bnlearn can open it too.
+
+    Names become text, and probabilities are exact. In BIF and NET, a name that those tools can't
+    read gets a stand-in, and a comment keeps the exact one for `load_network`.
+
+    Args:
+        network: A pgmpy model, a bundled name or a network file.
+        path: Where to save it. The extension picks the format: .bif, .net or .xmlbif.
+
+    Returns:
+        Nothing. The file holds either its old content or all of the new.
+
+    Example:
+        >>> bnlab.save_network(bnlab.load_network("child"), "child.net")
+        >>> bnlab.load_network("child.net").states["LowerBodyO2"]
+        ['<5', '5-12', '12+']
+    """
+    check_network_path(path)
+    exact = as_network(network)
+    every_state = [list(range(card)) for card in exact.schema.cards]
+    portable.redrafted(exact, exact.schema, every_state)  # refuse now what loading would refuse
+    writer = WRITERS[extension(path)]
+    written, comments = portable.disguise(exact, writer.renames)
+    content = writer.write(written) + "".join(map(writer.comment.format, comments))
+    files.check_size(len(content.encode()), limits.NETWORK_BYTES)
+    files.write_atomically(path, content)

@@ -1,0 +1,128 @@
+"""What every network file must satisfy, whatever its format."""
+
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError, listing, unknown
+from bnlab.core.network import Factor, Network, normalised
+from bnlab.core.schema import Schema, Variable
+from bnlab.core.structure import check_acyclic
+
+UNDECODED = re.compile("[\udc80-\udcff]")  # what a byte of another encoding has become
+
+
+def unsupported(feature: str) -> BnlabError:
+    return BnlabError(
+        f"bnlab does not support {feature}. It reads discrete chance variables with full tables."
+    )
+
+
+def parse_numbers(name: str, text: str) -> list[float]:
+    try:
+        return list(map(float, text.replace(",", " ").split()))
+    except ValueError as error:
+        word = str(error).rpartition(": ")[2][:40]
+        raise BnlabError(f"The table of {name!r} has {word} where a number belongs.") from None
+
+
+def intervals(levels: list[str]) -> list[str]:
+    """The states between some ends. In Hugin and Netica, an interval includes its lower end."""
+    ends = [re.sub("(?i)infinity", "inf", level) for level in levels]
+    states = [f"[{low}, {high})" for low, high in itertools.pairwise(ends)]
+    if states and ends[-1] != "inf":
+        states[-1] = states[-1][:-1] + "]"
+    return states
+
+
+class Draft:
+    """A network being read. A parser declares the variables, then adds their tables."""
+
+    def __init__(self) -> None:
+        self.variables: list[Variable] = []
+        self.number: dict[str, int] = {}
+        self.factors: dict[str, Factor] = {}
+        self.cells = 0
+
+    def declare(self, name: str, states: list[str]) -> None:
+        if UNDECODED.search("".join([name, *states])):
+            raise UnicodeError
+        if not name:
+            raise BnlabError("A variable has no name.")
+        if name in self.number:
+            raise BnlabError(f"Variable {name!r} is declared twice.")
+        if not states:
+            raise BnlabError(f"Variable {name!r} has no states.")
+        limits.check_states(name, len(states))
+        limits.check_shape(0, len(self.variables) + 1)
+        if len(set(states)) < len(states):
+            repeated = [state for state, count in Counter(states).items() if count > 1]
+            raise BnlabError(f"Variable {name!r} repeats the state {listing(repeated)}.")
+        self.number[name] = len(self.variables)
+        self.variables.append(Variable(name, tuple(states)))
+
+    def members(self, family: Sequence[str]) -> list[Variable]:
+        """A variable and its parents, if a table may be added for them."""
+        for name in family:
+            if name not in self.number:
+                error = unknown("variable", name, self.number)
+                raise BnlabError(f"In the table of {family[0]!r}: {error}")
+        if family[0] in self.factors:
+            raise BnlabError(f"Variable {family[0]!r} has a second probability table (duplicate).")
+        if len(set(family)) < len(family):
+            raise BnlabError(f"The table of {family[0]!r} names a variable twice.")
+        members = [self.variables[self.number[name]] for name in family]
+        cells = math.prod(len(member.states) for member in members)
+        limits.check_tables(family[0], len(family) - 1, self.cells + cells)
+        return members
+
+    def shape(self, family: Sequence[str], numbers: int) -> list[int]:
+        """The shape of the family's table, which so many numbers must fill."""
+        shape = [len(member.states) for member in self.members(family)]
+        if numbers != (needed := math.prod(shape)):
+            raise BnlabError(
+                f"The table of {family[0]!r} has {numbers} numbers but needs {needed}."
+            )
+        return shape
+
+    def add(self, family: Sequence[str], numbers: Sequence[float] | np.ndarray) -> None:
+        """Add a table in which the variable's own state changes fastest, then the last parent."""
+        rows = np.asarray(numbers, dtype=float)
+        shape = self.shape(family, rows.size)
+        values = np.ascontiguousarray(rows.reshape(-1, shape[0]).T).reshape(shape)
+        factor = Factor(tuple(self.number[name] for name in family), values)
+        self.factors[family[0]] = normalised(factor, self.variables)
+        self.cells += rows.size
+
+    def add_function(self, family: Sequence[str], results: list[str]) -> None:
+        """Add a deterministic table, from the state that each case of the parents results in."""
+        states = self.members(family)[0].states
+        self.shape(family, len(results) * len(states))
+        for result in results:
+            if result not in states:
+                raise unknown(f"state of {family[0]!r}:", result, states)
+        self.add(family, np.eye(len(states))[[states.index(result) for result in results]])
+
+    def require_table(self, name: str) -> None:
+        if name not in self.factors:
+            raise BnlabError(f"Variable {name!r} has no probability table. Is the file cut short?")
+
+    def graph(self) -> nx.DiGraph:
+        graph = nx.DiGraph()
+        for name, factor in self.factors.items():
+            graph.add_edges_from((self.variables[p].name, name) for p in factor.family[1:])
+        return graph
+
+    def finish(self) -> Network:
+        if not self.variables:
+            raise BnlabError("The file is empty: it declares no variables.")
+        for name in self.number:
+            self.require_table(name)
+        check_acyclic(self.graph())
+        return Network(Schema(self.variables), [self.factors[name] for name in self.number])

@@ -1,0 +1,110 @@
+"""CSV and its kin to a grid of text."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from bnlab.core import limits
+from bnlab.core.errors import BnlabError
+from bnlab.loaders.files import decode
+from bnlab.loaders.tables.cells import TEXT, Grid, Reading
+
+SEPARATORS = "\t;|,"  # on a tie the rarer sign wins: commas may be decimal
+SNIFFED_LINES = 200
+OPENING_COMMENT = re.compile(r"\s*//[^\r\n]*")  # as in Netica's case files
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank lines, with their line numbers."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if len(row) > 1 or (row and row[0].strip()):
+                yield reader.line_num, row
+    except csv.Error as error:
+        raise BnlabError(f"Can't read line {reader.line_num}: {error}. Check its quotes.") from None
+
+
+def _sniff(lines: list[str]) -> str:
+    """The separator that gives the most lines one width."""
+
+    def agreeing(separator: str) -> int:
+        try:
+            widths = Counter(len(row) for _, row in _records(lines, separator) if len(row) > 1)
+        except BnlabError:
+            return 0
+        return max(widths.values(), default=0)
+
+    best = max(SEPARATORS, key=agreeing)
+    filled = [line.strip() for line in lines if line.strip()]
+    spaced = " " in filled[0] and best not in filled[0]  # as R's write.table saves
+    if spaced and agreeing(" ") >= max(len(filled) - 1, agreeing(best), 2):
+        return " "
+    return best
+
+
+def _tidied(text: str, separator: str, width: int, usual: int) -> str:
+    """With every row at one width and no space before a quote, which pyarrow insists on."""
+    end = "\x1e"  # a last line, which a quote that is never closed would swallow
+    lines = itertools.chain(io.StringIO(text, newline=None), ["\n", end + "."])
+    records = list(_records(lines, separator))
+    line, last = records.pop()
+    if last != [end + "."]:
+        raise BnlabError("A quote is never closed. Check the file's quotes.")
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator)
+    in_table = False
+    for line, row in records:
+        in_table = in_table or len(row) >= usual
+        misfit = len(row) < usual or any(row[usual:])
+        if in_table and misfit and any(map(str.strip, row)):
+            raise BnlabError(
+                f"Line {line} has {len(row)} fields where most lines have {usual}: "
+                f"{', '.join(row)[:60]!r}. Correct or remove that line, or quote its text."
+            )
+        writer.writerow(row[:width] + [""] * (width - len(row)))
+    return out.getvalue()
+
+
+def _parse(text: str, separator: str, width: int) -> pa.Table:
+    names = [str(place) for place in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(text.encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+
+
+def read_delimited(content: bytes, reading: Reading) -> Grid:
+    text = decode(content, reading.encoding or "utf-8")
+    start = 0
+    while comment := OPENING_COMMENT.match(text, start):
+        start = comment.end()
+    if start:  # blank lines in their place keep the line numbers true
+        text = "\n" * text.count("\n", 0, start) + text[start:]
+    lines = list(itertools.islice(io.StringIO(text[: 2**22], newline=None), SNIFFED_LINES))
+    if not "".join(lines).strip():
+        raise BnlabError("The file is empty.")
+    if "\0" in lines[0]:
+        raise UnicodeError
+    separator = reading.separator or _sniff(lines)
+    widths = [len(row) for _, row in _records(lines, separator)]
+    width = max(widths)
+    limits.check_shape(text.count("\n") or text.count("\r"), width)
+    table = None
+    if separator != " " and separator + ' "' not in text and text.count('"') % 2 == 0:
+        with suppress(pa.ArrowInvalid):  # a title, or a row of another length
+            table = _parse(text, separator, width)
+    if table is None:
+        usual = Counter(reversed(widths[-50:])).most_common(1)[0][0]
+        table = _parse(_tidied(text, separator, width, usual), separator, width)
+    return Grid([pd.Series(column, dtype=TEXT) for column in table.columns], [], separator)

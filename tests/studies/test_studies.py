@@ -1,0 +1,200 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from helpers import ROOT, patients
+
+import bnlab
+from bnlab import BnlabError
+from bnlab.evaluation import trials
+from bnlab.studies.file import read_study
+from bnlab.studies.run import run_study
+
+pytestmark = pytest.mark.filterwarnings("ignore::bnlab.BnlabWarning")
+
+STUDY = """learners = ["nb", "hc"]
+rows = [50, 200]
+seeds = 2
+test_rows = 300
+hide = [0, 0.3]
+[options.hc]
+restarts = 2
+[networks]
+asia = ["smoke", "lung"]
+"""
+
+
+@pytest.fixture
+def run(write, tmp_path):
+    """A study without its figures, which take longer than its cells."""
+
+    def run(text=STUDY, out="out", jobs=1, scheduler=None, progress=None):
+        return run_study(
+            read_study(write("study.toml", text)), tmp_path / out, jobs, scheduler, progress
+        )
+
+    return run
+
+
+def assert_same(first, second):
+    pd.testing.assert_frame_equal(
+        *(s.table.drop(columns="seconds") for s in (first, second)), check_exact=True
+    )
+
+
+def test_a_study_is_a_loop_over_compare(run, asia):
+    table = run().table
+    assert len(table) == 2 * 2 * 2 * 2 * 5
+    rows = table.query("rows == 200 and seed == 1 and hide == 0.3").reset_index(drop=True)
+    options = {"network": asia, "learners": ["nb", "hc"], "restarts": 2, "hide": 0.3, "seed": 1}
+    data, test = bnlab.sample(asia, 200, 2), bnlab.sample(asia, 300, 3)
+    expected = bnlab.compare(data, ["smoke", "lung"], test=test, **options).table.drop(
+        columns="seconds"
+    )
+    pd.testing.assert_frame_equal(rows[expected.columns], expected)
+
+
+def test_a_structure_without_a_target_is_learned_once(run, monkeypatch):
+    learned, learn = [], trials.run_learner
+    monkeypatch.setattr(trials, "run_learner", lambda *a: learned.append(a[1]) or learn(*a))
+    run()
+    assert (learned.count("hc"), learned.count("nb")) == (4, 8)
+
+
+def test_jobs_interruptions_and_growth_do_not_change_the_results(run):
+    def interrupt(done, total):
+        if done > 10:
+            raise KeyboardInterrupt
+
+    whole = run(out="whole")
+    assert_same(run(out="parallel", jobs=2), whole)
+    with pytest.raises(KeyboardInterrupt):
+        run(out="stopped", progress=interrupt)
+    resumed = run(out="stopped")
+    assert (resumed.reused, resumed.computed) == (12, 36)
+    assert_same(resumed, whole)
+    smaller = STUDY.replace('"nb", ', "").replace('"smoke", ', "").replace("= 2\nt", "= 1\nt")
+    first, grown = run(smaller, "grown"), run(out="grown")
+    assert grown.reused == first.computed == 8
+    assert_same(grown, whole)
+
+
+def test_nothing_stale_is_reused(run, write):
+    bif = (ROOT / "networks" / "asia.bif").read_text()
+    write("own.bif", bif)
+    write("own.csv", patients(300).to_csv(index=False))
+    text = 'learners = ["kdb"]\nrows = 100\n'
+    text += '[networks]\n"own.bif" = "smoke"\n[data]\n"own.csv" = "class"\n'
+    assert [run(text).computed for _ in range(2)] == [4, 0]
+    write("own.bif", bif.replace("0.5, 0.5", "0.4, 0.6"))
+    assert run(text).computed == 2
+    write("own.csv", patients(300, seed=1).to_csv(index=False))
+    assert run(text).computed == 2
+    assert run(text + "[options.kdb]\nk = 1").computed == 2
+    assert run('smoothing = "laplace"\n' + text).computed == 4
+
+
+def test_a_failing_cell_is_reported_and_tried_again(cli, write, tmp_path, monkeypatch):
+    def flaky(data, learner, recipe, options):
+        if learner == "nb" and recipe.target == "lung":
+            raise RuntimeError("out of luck")
+        return learn(data, learner, recipe, options)
+
+    learn = trials.run_learner
+    write("study.toml", STUDY)
+    with monkeypatch.context() as patch:
+        patch.setattr(trials, "run_learner", flaky)
+        status, _, errors = cli("study", "study.toml", "--out", "out")
+    assert status == 1 and "out of luck" in errors and "40 computed, 0 reused, 8 failed" in errors
+    assert len(pd.read_csv(tmp_path / "out" / "results.csv")) == 72
+    assert "out of luck" in (tmp_path / "out" / "report.html").read_text()
+    status, _, errors = cli("study", "study.toml", "--out", "out")
+    assert status == 0 and "8 computed, 40 reused, 0 failed" in errors
+    curves = {f"curve_{name}.png" for name in ("error", "excess", "shd", "kl", "hidden")}
+    names = {"cells", "format.json", "report.html", "results.csv", "settings.json"}
+    names |= {"summary.csv", "ranks.csv"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == names | curves
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ("seeds", "seed", "Unknown key 'seed'. Did you mean 'seeds'"),
+        ('"nb"', '"nbb"', "'learners'.*'nbb'"),
+        ("[50, 200]", "[50, 2.5]", "'rows'"),
+        ("0.3]", "30]", "'hide'"),
+        ("restarts = 2", "restarts = 'many'", "'options.hc.restarts'"),
+        ("restarts", "restart", "'options.hc'.*'restarts'"),
+        ('"lung"', '"lungs"', "'networks.asia'.*'lung'"),
+        ("asia =", "asai =", "'networks.asai'"),
+        ("asia =", "my.bif =", "needs quotes"),
+        ("= 300", "300", "TOML.*line 4"),
+    ],
+)
+def test_a_mistake_is_reported_by_key_before_any_work(run, tmp_path, old, new, cause):
+    with pytest.raises(BnlabError, match=cause):
+        run(STUDY.replace(old, new))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_from_another_version_is_kept_but_not_mixed_in(tmp_path):
+    stored = ROOT / "tests" / "stored" / "study"
+    out = shutil.copytree(stored, tmp_path / "out")
+    result = bnlab.study(out / "study.toml", out)
+    assert (result.computed, result.reused) == (2, 0) and "results-0.1.0.csv" in result.notes[0]
+    for cell in (stored / "cells").iterdir():
+        assert (out / "cells" / cell.name).read_bytes() == cell.read_bytes()
+    assert bnlab.study(out / "study.toml", out).reused == 2
+    assert (out / "results-0.1.0.csv").read_bytes() == (stored / "results.csv").read_bytes()
+    assert result.table["bic"].tolist() == pytest.approx(pd.read_csv(stored / "results.csv")["bic"])
+
+
+def test_a_damaged_cell_is_computed_anew_and_a_later_format_refused(run, tmp_path):
+    run()
+    next((tmp_path / "out" / "cells").iterdir()).write_text('{"rows": [')
+    assert run().computed == 1
+    (tmp_path / "out" / "format.json").write_text('{"bnlab_study": 99}')
+    with pytest.raises(BnlabError, match="format 99"):
+        run()
+
+
+def test_a_dask_cluster_with_a_worker_that_dies(run, write, tmp_path):
+    from distributed import Client
+
+    def start(role, *arguments):
+        folder = tmp_path / f"{role}{len(processes)}"  # the client's files are not here
+        folder.mkdir()
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments]
+        options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        processes.append(subprocess.Popen(command + options, cwd=folder, stderr=subprocess.DEVNULL))
+
+    def kill_one(done, total):
+        if done > total / 4:
+            processes[1].kill()
+
+    processes, info = [], tmp_path / "scheduler.json"
+    write("own.bif", (ROOT / "networks" / "asia.bif").read_text())
+    text = STUDY.replace("asia =", '"own.bif" =').replace("seeds = 2", "seeds = 6")
+    try:
+        start("scheduler", "--port", "0", "--scheduler-file", str(info))
+        for _ in range(600):
+            if info.exists() and info.read_text().endswith("}"):
+                break
+            time.sleep(0.1)
+        address = json.loads(info.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", "1", "--no-nanny")
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+            client.run(exec, "import bnlab.studies.cells")
+        result = run(text, scheduler=address, progress=kill_one)
+        assert processes[1].wait(10) != 0 and result.failures.empty
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert_same(result, run(text, "local"))
