@@ -1,11 +1,10 @@
 """The scikit-learn estimator: `learn`, `fit` and `posterior` behind one object."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
@@ -27,6 +26,8 @@ from bnlab.learners.learning import learn_network, read_training
 from bnlab.learners.registry import Learner, Options
 from bnlab.learners.smoothing import Method
 from bnlab.loaders.tables.headers import check_unique
+
+ArrayLike: TypeAlias = pd.DataFrame | pd.Series | np.ndarray | list | tuple
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
@@ -84,17 +85,21 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _frame(self, X: ArrayLike, reset: bool) -> pd.DataFrame:
-        if not isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.DataFrame):
+            frame = X
+            if reset or frame.columns.tolist() != self._columns:  # the check outlasts one row
+                check_unique(frame.columns)
+                validate_data(self, frame, reset=reset, skip_check_array=True)
+        else:
             # NumPy would turn a list's numbers and gaps into text, if it also holds text.
-            X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-            X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
-            X = pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])]).infer_objects()
-        elif reset or X.columns.tolist() != self._columns:  # the check costs more than one row
-            check_unique(X.columns)
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+            array = validate_data(self, cells, reset=reset, dtype=None, ensure_all_finite=False)
+            frame = pd.DataFrame(array).add_prefix("x").infer_objects()
         if reset:
-            self._columns: list[Name] = X.columns.tolist()
-        return X if X.columns.tolist() == self._columns else X.set_axis(self._columns, axis=1)
+            self._columns: list[Name] = frame.columns.tolist()
+        if frame.columns.tolist() == self._columns:
+            return frame
+        return frame.set_axis(self._columns, axis=1)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rows without a label count too. `auto` keeps rows of equal `groups` in one fold."""

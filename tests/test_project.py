@@ -2,29 +2,37 @@
 
 import ast
 import doctest
+import inspect
 import re
 import runpy
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT
 
 import bnlab
+from bnlab.evaluation.difference import Difference
+from bnlab.evaluation.estimate import Estimate
+from bnlab.evaluation.result import Comparison
+from bnlab.studies.result import Study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = ["core", "loaders", "data", "inference", "learners", "evaluation", "report", "studies"]
 LAYERS += ["classifier", "cli"]
 
 
+def run_examples(text, names):
+    examples = doctest.DocTestParser().get_doctest(text, names, "examples", None, 0)
+    outcome = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert outcome.attempted and not outcome.failed
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text()], ids=lambda p: p.name)
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S))
-    examples = doctest.DocTestParser().get_doctest(code, {}, page.name, None, 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(
-        examples
-    )
-    assert attempted and not failed
+    run_examples("\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S)), {})
 
 
 def test_the_readme_shows_the_real_output(cli):
@@ -75,3 +83,18 @@ def test_imports_point_up_the_layers():
 
 def test_every_public_name_loads():
     assert all(callable(getattr(bnlab, name)) for name in bnlab.__all__)
+
+
+DOCUMENTED = [getattr(bnlab, name) for name in bnlab.__all__ if not name.startswith("Bnlab")]
+DOCUMENTED += [Comparison, Difference, Estimate, Study]
+
+
+@pytest.mark.parametrize("public", DOCUMENTED, ids=lambda each: each.__name__)
+def test_help_names_every_parameter_and_has_an_example_that_runs(public, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(public)
+    if inspect.isfunction(public) or public is bnlab.NetworkClassifier:
+        for name in inspect.signature(public).parameters:
+            assert re.search(rf"^ +\**{name}:", text, re.M), name
+    assert "Returns:" in text or "Attributes:" in text
+    run_examples(text, {"bnlab": bnlab, "pd": pd, "np": np})

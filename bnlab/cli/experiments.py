@@ -3,11 +3,21 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit
+from typer import Exit
 
 import bnlab
 from bnlab.cli import options
-from bnlab.cli.options import Learning, Texts, learns, main, split_list, tests, with_options, writes
+from bnlab.cli.options import (
+    Learning,
+    Options,
+    Texts,
+    learns,
+    main,
+    split_list,
+    tests,
+    with_options,
+    writes,
+)
 from bnlab.cli.terminal import progress_bar, say, show
 from bnlab.core.errors import BnlabError, check_choice
 from bnlab.loaders.catalog import catalog
@@ -16,8 +26,8 @@ if TYPE_CHECKING:
     from bnlab.loaders.tables.cells import Reading
 
 
-def _by_label(given: dict[str, object]) -> dict[str, dict[str, object]]:
-    found: dict[str, dict[str, object]] = {}
+def _by_label(given: Options) -> dict[str, Options]:
+    found: dict[str, Options] = {}
     for key, value in given.items():
         label, _, name = key.rpartition(".")
         found.setdefault(label, {})[name] = value
@@ -35,7 +45,7 @@ def _check_report_folder(out: str, *inputs: str | None) -> None:
 
 @with_options(learning=options.learning, reading=options.reading)
 def compare(
-    source: Annotated[str, Argument(metavar="SOURCE", help="A table, or a network to sample.")],
+    source: Annotated[str, options.argument("SOURCE")],
     learning: Learning,
     reading: "Reading",
     target: Annotated[
@@ -67,7 +77,10 @@ def compare(
     ] = None,
     out: Annotated[str | None, writes("FOLDER", "For tables, charts and report.html.")] = None,
 ) -> None:
-    """Compare classifiers with each other and with the true network."""
+    """Compare classifiers with each other and with the true network.
+
+    SOURCE is a table, or a network to sample: a bundled name or a file.
+    """
     from bnlab.data.table import Source
     from bnlab.loaders.networks import is_network
     from bnlab.report.text import FORMATS
@@ -121,13 +134,16 @@ def compare(
 
 
 def study(
-    file: Annotated[str, Argument(metavar="FILE", help="The study, in TOML.")],
+    file: Annotated[str, options.argument("FILE")],
     out: Annotated[str, writes("FOLDER", "Cells that are already there are reused.")],
     jobs: options.Jobs = None,
     scheduler: Annotated[str | None, main("ADDRESS", "Of a Dask scheduler.")] = None,
     format: options.Format = "text",
 ) -> None:
-    """Run a grid of comparisons. Exits with 1 if a cell failed."""
+    """Run a grid of comparisons.
+
+    FILE is the study, in TOML. The exit status is 1 if a cell failed.
+    """
     from bnlab.report.text import FORMATS
     from bnlab.studies.run import PLACE
 

@@ -27,7 +27,10 @@ def describe(
     discretise: options.Discretise = None,
     format: options.Format = "text",
 ) -> None:
-    """Show how each column of a table is read."""
+    """Show how each column of a table is read.
+
+    TABLE is a CSV, TSV, ARFF, Excel, Parquet or Stata file.
+    """
     from bnlab.data.table import Source
     from bnlab.report.text import format_columns
 
@@ -97,7 +100,10 @@ def learn(
     out: Annotated[str | None, writes("FILE", "Save the model as .bif, .net or .xmlbif.")] = None,
     confidence: Annotated[str | None, writes("FILE", "Save the edge confidence as CSV.")] = None,
 ) -> None:
-    """Learn a network from a table: by auto with a target, and else by hc."""
+    """Learn a network from a table: by auto with a target, and else by hc.
+
+    TABLE is a CSV, TSV, ARFF, Excel, Parquet or Stata file.
+    """
     from bnlab.data.table import Source
     from bnlab.loaders.files import check_not_input
     from bnlab.loaders.networks import check_network_path

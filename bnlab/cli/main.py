@@ -3,13 +3,13 @@
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import bnlab
 from bnlab.cli import experiments, learning, questions, structures
-from bnlab.cli.options import Command
 from bnlab.cli.terminal import say
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="rich",
 )
-TOPICS: dict[str, list[Command]] = {
+TOPICS: dict[str, list[Callable[..., None]]] = {
     "Run experiments": [experiments.compare, experiments.study],
     "Learn from a table": [learning.describe, learning.learn],
     "Ask a network": [questions.query, questions.predict, questions.impute, questions.sample],

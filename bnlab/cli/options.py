@@ -4,21 +4,29 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
 from typer import Argument, Option
 
 from bnlab.core.errors import BnlabError
 
 if TYPE_CHECKING:
-    from bnlab.core.recipe import Recipe, Rule
+    from bnlab.core.recipe import Recipe
     from bnlab.loaders.tables.cells import Reading
 
-Command = Callable[..., None]
+Command: TypeAlias = Callable[..., None]
 
 
 def option(panel: str, metavar: str | None, help: str, *names: str) -> object:
-    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+    """A flag has no metavariable; typer would show its type."""
+    return Option(
+        *names, metavar=metavar or " ", help=help, rich_help_panel=panel, show_default=False
+    )
+
+
+def argument(metavar: str) -> object:
+    """Each command's own text explains it; typer's panel would show its type."""
+    return Argument(metavar=metavar, hidden=True)
 
 
 main = partial(option, "Main")
@@ -29,10 +37,14 @@ tests = partial(option, "Testing")
 writes = partial(option, "Output")
 
 # Typer sees these choices as text. The functions that they go to check them.
-Choice = Any if TYPE_CHECKING else str
+if TYPE_CHECKING:
+    Choice = Any
+else:
+    Choice = str
 Texts = list[str] | None
-Network = Annotated[str, Argument(metavar="NETWORK", help="A bundled name, or a network file.")]
-Table = Annotated[str, Argument(metavar="TABLE", help="CSV, TSV, ARFF, Excel, Parquet or Stata.")]
+Options = dict[str, Any]
+Network = Annotated[str, argument("NETWORK")]
+Table = Annotated[str, argument("TABLE")]
 Seed = Annotated[int, main("N", "The same seed gives the same result. Default: 0.")]
 Jobs = Annotated[int | None, main("N", "Processes to use; -1 for every core.")]
 Format = Annotated[Choice, writes("FORMAT", "text (the default), csv, json, markdown or latex.")]
@@ -76,12 +88,12 @@ def parse_value(text: str) -> Any:
     return text
 
 
-def parse_pairs(texts: Texts, example: str) -> dict[str, Any]:
+def parse_pairs(texts: Texts, example: str) -> dict:
     pairs = (split_pair(text, "=", example) for text in texts or [])
     return {name: parse_value(value) for name, value in pairs}
 
 
-def parse_rules(texts: Texts) -> dict[Any, "Rule"]:
+def parse_rules(texts: Texts) -> dict:
     rules = parse_pairs(texts, "age=4 or age=18,65")
     for column, rule in rules.items():
         if isinstance(rule, float) or "," in str(rule):
@@ -115,7 +127,7 @@ def reading(
 
 class Learning(NamedTuple):
     recipe: "Recipe"
-    options: dict[str, Any]  # for the learner; with a dot, for the learner of that label
+    options: Options  # for the learner; with a dot, for the learner of that label
 
 
 def learning(

@@ -4,8 +4,6 @@ import math
 import re
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
-
 import bnlab
 from bnlab.cli import options
 from bnlab.cli.options import Texts, main, parse_value, split_pair, with_options
@@ -41,8 +39,8 @@ def _parse_findings(texts: Texts, schema: "Schema") -> dict:
     starts = "|".join(re.escape(str(name)) for name in schema.names)
     for text in texts or []:
         for part in re.split(rf",\s*(?=(?:{starts})\s*=)", text, flags=re.I):
-            name, state = split_pair(part, "=", "bronc=yes")
-            name = schema.names[schema.find("variable", name)]
+            typed, state = split_pair(part, "=", "bronc=yes")
+            name = schema.names[schema.find("variable", typed)]
             if found.setdefault(name, state) != state:
                 raise BnlabError(f"{name!r} is given as both {found[name]!r} and {state!r}.")
     return {name: _finding(text, schema[schema.number[name]]) for name, text in found.items()}
@@ -89,7 +87,7 @@ def query(
     network: options.Network,
     target: Annotated[
         Texts,
-        Argument(metavar="[VARIABLE]...", help="Several give their joint; none, all marginals."),
+        options.argument("VARIABLE"),
     ] = None,
     given: Annotated[
         Texts,
@@ -103,7 +101,10 @@ def query(
     format: options.Format = "text",
     out: options.Picture = None,
 ) -> None:
-    """Print exact posteriors under some findings, and the findings' probability."""
+    """Print exact posteriors under some findings, and the findings' probability.
+
+    NETWORK is a bundled name or a file. Several VARIABLEs give their joint; none, all marginals.
+    """
     from bnlab.core.errors import TooLargeError
     from bnlab.core.names import resolve_all
     from bnlab.inference.findings import Findings
@@ -180,7 +181,7 @@ def predict(
     network = read_network(model)
     number = network.schema.find("target", target)
     rows = read_rows(network, Source(data, reading), number)
-    limits = {}
+    limits: dict = {}
     for text in threshold or []:
         state, _, share = text.rpartition("=")
         limits[state] = parse_value(share)

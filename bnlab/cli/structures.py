@@ -4,8 +4,6 @@ import json
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
-
 import bnlab
 from bnlab.cli import options, terminal
 from bnlab.cli.learning import edge_confidence, learned
@@ -16,7 +14,6 @@ from bnlab.loaders.catalog import catalog
 if TYPE_CHECKING:
     from bnlab.loaders.tables.cells import Reading
 
-STRUCTURE = "A bundled name, a network file, a model string as in R, or a CSV of edges"
 Target = Annotated[str | None, main("VARIABLE", "Whose Markov blanket matters.")]
 
 
@@ -31,9 +28,7 @@ def networks() -> None:
 
 @with_options(learning=options.learning, reading=options.reading)
 def show(
-    source: Annotated[
-        str, Argument(metavar="STRUCTURE", help=f"{STRUCTURE}; or a table to learn from.")
-    ],
+    source: Annotated[str, options.argument("STRUCTURE")],
     learning: Learning,
     reading: "Reading",
     target: Target = None,
@@ -44,7 +39,11 @@ def show(
     bootstrap: options.Bootstrap = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Print a structure and its tables, or draw it."""
+    """Print a structure and its tables, or draw it.
+
+    STRUCTURE is a bundled name, a network file, a model string as in R, a CSV of edges or an
+    adjacency matrix; or a table to learn from.
+    """
     from bnlab.core.network import Network
     from bnlab.data.table import Source
     from bnlab.loaders.structures import as_dag, as_graph, is_structure, read_edge_table
@@ -76,14 +75,17 @@ def show(
 
 
 def diff(
-    learned: Annotated[str, Argument(metavar="LEARNED", help=f"{STRUCTURE}.")],
-    true: Annotated[str, Argument(metavar="TRUE", help="The same, for the true one.")],
+    learned: Annotated[str, options.argument("LEARNED")],
+    true: Annotated[str, options.argument("TRUE")],
     target: Target = None,
     seed: options.Seed = 0,
     out: options.Picture = None,
     format: Annotated[str, writes("FORMAT", "text (the default) or json.")] = "text",
 ) -> None:
-    """Show how a learned network differs from the true one."""
+    """Show how a learned network differs from the true one.
+
+    LEARNED and TRUE are structures, as for show.
+    """
     check_choice("format", format, ("text", "json"))
     difference = bnlab.diff(learned, true, target, seed)
     if out:

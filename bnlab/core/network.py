@@ -67,19 +67,23 @@ class Network:
         names = self.schema.names
         edges = [(names[p], names[i]) for i, each in enumerate(self.parents) for p in each]
         model = make_graph(DiscreteBayesianNetwork, names, edges)
-        model.cpds = [self._cpd(factor) for factor in self.factors]
+        states = {each.name: list(each.states) for each in self.schema}
+        by_code = {name: dict(enumerate(each)) for name, each in states.items()}
+        by_state = {name: {state: i for i, state in each.items()} for name, each in by_code.items()}
+        for family, values in self.factors:
+            members = [names[number] for number in family]
+            # pgmpy's constructor repeats checks that have been made, and takes as long as fitting.
+            cpd = TabularCPD.__new__(TabularCPD)
+            cpd.variable = members[0]
+            cpd.variable_card = len(values)
+            cpd.variables = members
+            cpd.cardinality = np.array(values.shape)
+            cpd.values = np.array(values, dtype=float, order="C")
+            cpd.state_names = {name: states[name].copy() for name in members}
+            cpd.name_to_no = {name: by_state[name].copy() for name in members}
+            cpd.no_to_name = {name: by_code[name].copy() for name in members}
+            model.cpds.append(cpd)
         return with_recipe(model, self.recipe)
-
-    def _cpd(self, factor: Factor) -> TabularCPD:
-        child, *parents = (self.schema[number] for number in factor.family)
-        return TabularCPD(
-            variable=child.name,
-            variable_card=len(child.states),
-            values=factor.values.reshape(len(child.states), -1),
-            evidence=[parent.name for parent in parents] or None,
-            evidence_card=factor.values.shape[1:] or None,
-            state_names={each.name: list(each.states) for each in (child, *parents)},
-        )
 
 
 def _variable(name: Name, cpd: TabularCPD | None, hidden: bool) -> Variable:

@@ -60,17 +60,20 @@ def means_no_number(value: Name) -> bool:
     return bool(NO_NUMBER.fullmatch(str(value)) or NOT_MEASURED.fullmatch(str(value)))
 
 
+def _listed(values: ExtensionArray) -> list[Name]:
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        return values.__arrow_array__().to_pylist()
+    return values.to_numpy(object).tolist()
+
+
 def _distinct(cells: ExtensionArray) -> Labels:
-    if isinstance(cells, pd.Categorical):
-        return Labels(cells.codes, np.asarray(cells.categories.array, dtype=object).tolist())
+    """A cell that holds a list, a tuple or a dict is taken as its text."""
     try:
         codes, values = cells.factorize()
-    except (TypeError, NotImplementedError):  # cells that hold lists or dicts
-        codes, values = pd.Series(cells, dtype=object).map(str, na_action="ignore").factorize()
-    states = np.asarray(values.astype(object)).tolist()
-    if cells.dtype == object:
-        states = [str(state) if isinstance(state, tuple) else state for state in states]
-    return Labels(codes, states)
+    except (TypeError, NotImplementedError):
+        texts = pd.Series(cells, dtype=object).map(str, na_action="ignore")
+        codes, values = texts.array.factorize()
+    return Labels(codes, [str(v) if isinstance(v, tuple) else v for v in _listed(values)])
 
 
 class Parser:
@@ -94,7 +97,10 @@ class Parser:
         self.unsure_gaps: list[Name] = []
 
     def columns(self) -> dict[Name, Column]:
-        columns = {name: self._column(name, each.array) for name, each in self.cells.frame.items()}
+        frame = self.cells.frame
+        # pandas' public ways make a Series of each column, which takes longer than a small query.
+        arrays = zip(frame.columns.tolist(), frame._iter_column_arrays(), strict=True)
+        columns = {name: self._column(name, cells) for name, cells in arrays}
         if self.unsure_gaps:
             self.notes.append(
                 f"Read 'NA' as a gap in {listing(self.unsure_gaps, 4)}. If it is a state, name "
@@ -102,11 +108,15 @@ class Parser:
             )
         return columns
 
-    def _column(self, name: Name, cells: ExtensionArray) -> Column:
-        if isinstance(cells, pd.Categorical) or name in self.cells.declared:
-            return self._declared(name, _distinct(cells))
+    def _column(self, name: Name, cells: ExtensionArray | np.ndarray) -> Column:
+        if isinstance(cells, pd.Categorical):
+            return self._declared(name, Labels(cells.codes, _listed(cells.dtype.categories.array)))
         if cells.dtype.kind in "iuf":
             return self._numeric(cells)
+        if isinstance(cells, np.ndarray):
+            cells = pd.arrays.NumpyExtensionArray(cells)
+        if name in self.cells.declared:
+            return self._declared(name, _distinct(cells))
         variable = self.known.get(name)
         may_be_numbers = name not in self.as_states and (not variable or variable.ends is not None)
         if may_be_numbers and (numbers := self._plain_numbers(cells)) is not None:
@@ -130,10 +140,10 @@ class Parser:
             return labels.keeping([str(state) not in self.markers for state in labels.states])
         return labels
 
-    def _numeric(self, cells: ExtensionArray) -> np.ndarray:
-        numbers = (
-            cells.to_numpy(float, na_value=np.nan) if cells.isna().any() else np.asarray(cells)
-        )
+    def _numeric(self, cells: ExtensionArray | np.ndarray) -> np.ndarray:
+        if not isinstance(cells, np.ndarray) and cells.isna().any():
+            cells = cells.to_numpy(float, na_value=np.nan)
+        numbers = np.asarray(cells)
         if self.stated:
             gaps = np.isin(numbers, [numerals.parse(marker) for marker in self.markers])
             return np.where(gaps, np.nan, numbers) if gaps.any() else numbers
@@ -208,7 +218,7 @@ class Parser:
             self._note_kept(name, doubtful)
             return None
         if len(read) <= max(FEW, min(MANY, rows / 5)):
-            spellings = defaultdict(dict)
+            spellings: dict[float, dict[Name, Name]] = defaultdict(dict)
             for i in read:
                 spellings[numbers[i]][key(texts[i])] = texts[i]
             if twins := [each.values() for each in spellings.values() if len(each) > 1]:
@@ -239,7 +249,7 @@ class Parser:
 
     @cached_property
     def _table_mark(self) -> str | None:
-        marks = set()
+        marks: set[str] = set()
         for _, column in self.cells.frame.items():
             if column.dtype.kind == "O":
                 probe = column.iloc[:: len(column) // PROBE + 1].dropna().astype(str).unique()

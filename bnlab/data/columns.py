@@ -50,7 +50,7 @@ def check_rule(name: Name, rule: object) -> None:
     if isinstance(rule, str):
         valid = rule in RULES
     else:
-        valid = isinstance(rule, Sequence) and np.isfinite([numerals.parse(c) for c in rule]).all()
+        valid = isinstance(rule, Sequence) and all(np.isfinite([numerals.parse(c) for c in rule]))
     if not valid:
         raise BnlabError(
             f"Can't discretise {name!r} by {rule!r}. Give a number of bins, a list of cut points, "
@@ -61,7 +61,7 @@ def check_rule(name: Name, rule: object) -> None:
 def judge(column: Column, context: Context) -> Verdict:
     if context.rule == "ignore":
         return Verdict("left out", BY_RULE)
-    if not shown(column).any():
+    if not (column.codes.max() >= 0 if isinstance(column, Labels) else shown(column).any()):
         if context.role == "optional" or not (isinstance(column, Labels) and column.states):
             return Verdict("left out", "empty")
     elif reason := _useless(column, context):

@@ -16,6 +16,7 @@ from scipy.sparse import csc_array
 
 BLOCK_ROWS = 2**15  # so that a block's counts fit 16 bits, and its masks the processor's cache
 SCRATCH_WORDS = 2**15
+DENSE_CELLS = 2**16
 INDICATOR_CELLS = 2**27
 
 
@@ -32,7 +33,12 @@ def cell_index(codes: np.ndarray, variables: Sequence[int], cards: Sequence[int]
 class Counter:
     """Counts over a matrix of codes. A row counts in a table if it shows all its variables."""
 
-    def __init__(self, codes: np.ndarray, cards: Sequence[int]) -> None:
+    def __init__(
+        self, codes: np.ndarray, cards: Sequence[int], weights: np.ndarray | None = None
+    ) -> None:
+        """`weights` says how often each row occurs."""
+        self.weights = weights
+        self._count_type = np.uint16 if weights is None or weights.sum() < 2**16 else np.uint32
         self.codes = codes
         self.cards = list(cards)
         self.rows = codes.shape[1]
@@ -54,6 +60,22 @@ class Counter:
         self._bincount_cost = len(cards) * (5_000 + 2 * self.rows)
         if self.rows * self._width > INDICATOR_CELLS:
             self._sparse_cost = math.inf
+        if weights is not None:  # bits can't be weighed
+            self._mask_cost = math.inf
+
+    def narrowed(self, variables: list[int]) -> "Counter":
+        """Over some complete variables. With few, many rows are alike, and are counted once."""
+        codes = self.codes[variables]
+        cards = [self.cards[v] for v in variables]
+        if math.prod(cards) < 2**62:
+            cells = cell_index(codes, range(len(cards)), cards)
+            _, firsts, weights = np.unique(cells, return_index=True, return_counts=True)
+            if len(firsts) < self.rows / 2:
+                return Counter(codes.take(firsts, axis=1), cards, weights)
+        return Counter(codes, cards)
+
+    def _tally(self, index: np.ndarray, cells: int) -> np.ndarray:
+        return np.bincount(index, self.weights, cells).astype(np.intp, copy=False)
 
     def _shown(self, variables: Sequence[int]) -> np.ndarray | slice:
         incomplete = [v for v in variables if self.gaps[v]]
@@ -62,7 +84,7 @@ class Counter:
     def table(self, variables: Sequence[int]) -> np.ndarray:
         shape = [self.cards[v] for v in variables]
         index = cell_index(self.codes, variables, self.cards)[self._shown(variables)]
-        return np.bincount(index, minlength=math.prod(shape)).reshape(shape)
+        return self._tally(index, math.prod(shape)).reshape(shape)
 
     def _blocks(self) -> list[np.ndarray]:
         return [self.codes[:, i : i + BLOCK_ROWS] for i in range(0, self.rows, BLOCK_ROWS)]
@@ -86,7 +108,7 @@ class Counter:
         """For each block, the same as the kept masks, as one row of 0s and 1s per data row."""
         return [
             np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1]).T.astype(
-                np.uint16, "C"
+                self._count_type, "C"
             )
             for block, (_, kept) in zip(self._blocks(), self._masks, strict=True)
         ]
@@ -118,12 +140,21 @@ class Counter:
         for number, indicators in enumerate(self._indicators):
             rows = len(indicators)
             start = number * BLOCK_ROWS
-            parts = np.ones(rows, np.uint16), index[start : start + rows], pointers[: rows + 1]
+            times = (
+                np.ones(rows, np.uint16)
+                if self.weights is None
+                else self.weights[start : start + rows]
+            )
+            parts = (
+                times.astype(self._count_type),
+                index[start : start + rows],
+                pointers[: rows + 1],
+            )
             yield csc_array(parts, shape=(cells, rows)) @ indicators
 
     def _by_bincount(self, index: np.ndarray, cells: int) -> np.ndarray:
         tables = [
-            np.bincount(index * (card + 1) + 1 + column, minlength=cells * (card + 1))
+            self._tally(index * (card + 1) + 1 + column, cells * (card + 1))
             for column, card in zip(self.codes, self.cards, strict=True)
         ]
         return np.concatenate([table.reshape(cells, -1)[:, 1:] for table in tables], axis=1)
@@ -159,6 +190,24 @@ class Counter:
         else:
             counts = self._by_bincount(index.astype(np.intp), card * cases + 1)
         return counts[:-1].reshape(card, cases, -1)
+
+    def all_pairs(self, given: int | None) -> np.ndarray | None:
+        """Counts of shape (states of `given`, all states, all states), if the job is small.
+
+        Then setting up masks for each group of rows would take longer than one dense product.
+        """
+        groups = 1 if given is None else self.cards[given]
+        states = len(self.owner)
+        if self.rows * states > DENSE_CELLS * groups or groups * states**2 > 4 * DENSE_CELLS:
+            return None
+        parts = [self.codes]
+        if given is not None:
+            parts = [self.codes.compress(self.codes[given] == i, axis=1) for i in range(groups)]
+        joint = np.empty((groups, states, states), np.intp)
+        for counts, codes in zip(joint, parts, strict=True):
+            shown = (codes.take(self.owner, axis=0) == self._state[:, None]).astype(np.float32)
+            counts[:] = shown @ shown.T
+        return joint
 
     def pairs(self) -> Iterator[tuple[slice, np.ndarray]]:
         """For one run of variables after another, counts of shape (their states, all states)."""

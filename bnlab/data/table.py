@@ -128,9 +128,9 @@ def _from_file(source: Source, model: Schema | None, rules: Rules) -> Table:
     with files.reading(source.data):
         cells = read_cells(source.data, source.reading)
         table = _parsed(cells, source.reading, model, rules)
-    if model is None:  # a model gives even an empty row an answer
+    if cells.from_grid and model is None:  # a model gives even an empty row an answer
         filled = np.any([shown(column) for column in table.columns.values()], axis=0)
-        if not filled.all() and filled.any() and cells.weights is None:
+        if not filled.all() and filled.any():
             kept = replace(cells, frame=cells.frame[filled].reset_index(drop=True))
             table = _parsed(kept, source.reading, model, rules)
     first, *others = table.columns
@@ -148,8 +148,8 @@ def _repeated(table: Table, times: np.ndarray) -> Table:
     return table.take(np.arange(len(table)).repeat(times.astype(np.int64)))
 
 
-def _are_counts(column: Column) -> bool:
-    if isinstance(column, Labels):
+def _are_counts(column: Column, least_maximum: int = 0) -> bool:
+    if isinstance(column, Labels) or column.max(initial=0) < least_maximum:
         return False
     return bool((np.isfinite(column) & (column >= 0) & (column == column.round())).all())
 
@@ -166,7 +166,7 @@ def _expanded(table: Table, count: Name) -> Table:
 def count_column(table: Table) -> Name | None:
     """The counts of a table that has one row for each combination of its other columns."""
     for name, column in table.columns.items():
-        if COUNT_NAME.fullmatch(str(name)) and _are_counts(column) and np.max(column) > 1:
+        if COUNT_NAME.fullmatch(str(name)) and _are_counts(column, least_maximum=2):
             others = [each for label, each in table.columns.items() if label != name]
             codes = pd.DataFrame(dict(enumerate(map(value_codes, others))))
             combinations = math.prod(codes.nunique().tolist())

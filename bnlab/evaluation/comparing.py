@@ -22,6 +22,7 @@ from bnlab.evaluation.protocol import (
     TRUE,
     Learners,
     ModelSpec,
+    Observe,
     Protocol,
     labelled,
     learner_specs,
@@ -61,6 +62,12 @@ def with_baselines(
     if problem.network is not None:
         models.append(ModelSpec(TRUE, smoothing))
     return models
+
+
+def _observed(observe: str | Iterable[Name], names: list[Name]) -> Observe:
+    if isinstance(observe, str) and observe in ("all", "blanket"):
+        return "all" if observe == "all" else "blanket"
+    return resolve_all("column to observe", observe, names)
 
 
 def _summary(protocol: Protocol, outcome: Outcome, groups: Name | None) -> str:
@@ -232,7 +239,7 @@ def compare(
 
     truth = None if network is None else as_network(network)
     source = sample(truth, SAMPLED_ROWS if rows is None else rows, seed) if data is None else data
-    table = as_table(source, truth and truth.schema, recipe.discretise)
+    table = as_table(source, None if truth is None else truth.schema, recipe.discretise)
     problem = make_problem(
         table.grouped_by(groups),
         test=test,
@@ -258,7 +265,6 @@ def compare(
     specs, tables = learner_specs(chosen, options or {}, shared_options, smoothing)
     for spec in specs:
         check_columns(spec.learner, spec.options, Schema(Variable(name, (0,)) for name in names))
-    named = isinstance(observe, str) and observe in ("all", "blanket")
     protocol = Protocol(
         models=with_baselines(specs, problem, tables) if baselines else specs,
         targets=targets,
@@ -266,7 +272,7 @@ def compare(
         test_size=test_size,
         folds=folds,
         repeats=repeats,
-        observe=observe if named else resolve_all("column to observe", observe, names),
+        observe=_observed(observe, names),
         hide=hide,
         engine=engine,
     )
@@ -274,7 +280,7 @@ def compare(
 
     notes = [*problem.notes, *(note for outcome in outcomes for note in outcome.notes)]
     firsts = {(o.target, label): each for o in outcomes for label, each in o.first.items()}
-    settings = {
+    settings: dict[str, object] = {
         "data": _source(data),
         "network": _source(network),
         "structure": None if structure is None else model_string(problem.truth),

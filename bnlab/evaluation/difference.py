@@ -220,6 +220,10 @@ def diff(
         true_marks=marks,
         divergence=_divergence(first, second, seed),
         target=None if target is None else resolve("target", target, second),
-        **edges,
+        correct=edges["correct"],
+        missing=edges["missing"],
+        extra=edges["extra"],
+        reversed=edges["reversed"],
+        directed_in_one=edges["directed_in_one"],
         **distance(own, marks)._asdict(),
     )

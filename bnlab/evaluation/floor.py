@@ -72,8 +72,9 @@ class LongRun:
         variables = (self.truth.schema.number[self.target], *shown)
         if variables not in self._joints:
             joint = marginal(self.truth.factors, variables, EXACT_CELLS)
-            hiding = self.hide and joint is not None
-            self._joints[variables] = _with_hidden(joint, self.hide) if hiding else joint
+            if self.hide and joint is not None:
+                joint = _with_hidden(joint, self.hide)
+            self._joints[variables] = joint
         return self._joints[variables]
 
     def floor(self, seen: Collection[Name], rows: int, seed: int) -> Estimate:

@@ -81,7 +81,7 @@ def lone_mistakes(data: Dataset, target: int, test: np.ndarray, actual: np.ndarr
     for feature, name in enumerate(data.schema.names):
         if feature != target:
             counts = data.counter.table([target, feature])
-            known = (test[feature] >= 0) & counts.any(axis=0)[test[feature]]
+            known = (test[feature] >= 0) & (counts.sum(axis=0) > 0)[test[feature]]
             alone = counts.argmax(axis=0)[test[feature, known]] != actual[known]
             rows[name] = known.sum(), alone.sum(), (actual[known] != majority).sum()
     return pd.DataFrame(rows.values(), pd.Index(rows, object), ["known", "alone", "majority"])

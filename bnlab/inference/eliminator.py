@@ -9,8 +9,9 @@ Every number is a probability, so a row whose total is far from underflow has lo
 others, and impossible rows, are computed again by the same code in logarithms.
 """
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from bnlab.inference.planning import INDICATOR, Need, Plan, Planner, Step, Term
 
 CHUNK_CELLS = 2**20  # cells held at once, over all rows of a chunk
 CHUNK_ROWS = 2**13
+SMALL_CELLS = 1_000
 SAFE = 1e-200
 TINY = 1e-300
 
@@ -32,9 +34,22 @@ class Sweep(NamedTuple):
     steps: list[Step]
     rows: np.ndarray
     codes: np.ndarray
-    log_joint: np.ndarray  # of the kept variables and the evidence
+    joint: np.ndarray  # of the kept variables and the evidence
+    in_logs: bool
     products: list[np.ndarray]  # each step's, if they were asked for
     messages: list[np.ndarray]
+
+    @property
+    def log_joint(self) -> np.ndarray:
+        return self.joint if self.in_logs else _log(self.joint)
+
+    @property
+    def posterior(self) -> np.ndarray:
+        """Of the kept variables. An impossible row is NaN."""
+        flat = self.joint.reshape(-1, len(self.rows))
+        return (normalised(flat) if self.in_logs else flat / flat.sum(axis=0)).reshape(
+            self.joint.shape
+        )
 
 
 def _log(values: np.ndarray) -> np.ndarray:
@@ -42,12 +57,11 @@ def _log(values: np.ndarray) -> np.ndarray:
         return np.log(values)
 
 
-def _product(tables: list[np.ndarray], times: np.ufunc) -> np.ndarray:
-    tables.sort(key=np.size)
-    product = tables[0]
-    for table in tables[1:]:
-        product = times(product, table)
-    return product
+def normalised(logs: np.ndarray) -> np.ndarray:
+    """Over the first axis. An impossible row becomes NaN."""
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(logs - logs.max(axis=0))
+    return weights / weights.sum(axis=0)
 
 
 class Eliminator:
@@ -82,42 +96,54 @@ class Eliminator:
             values = values[..., *[codes.item(v, 0) for v in term.given]]
         return (_log(values) if logs else values).reshape(term.shape)
 
+    def _product(
+        self, step: Step, messages: list[np.ndarray], codes: np.ndarray, logs: bool
+    ) -> np.ndarray:
+        """Small tables first. A term gets its row axis only when its turn comes."""
+        times = np.add if logs else np.multiply
+        inputs: list[Term | np.ndarray] = [*step.terms, *messages]
+        if len(inputs) > 2:
+            inputs.sort(key=lambda each: math.prod(each.shape[:-1]))
+        product = None
+        for number, each in enumerate(inputs):
+            table = self._table(each, codes, logs) if isinstance(each, Term) else each
+            if product is None:
+                product = table
+            elif number > 1 and table.shape == product.shape:
+                times(product, table, out=product)
+            else:
+                product = times(product, table)
+        return np.full(1, float(times.identity)) if product is None else product
+
     def _up(self, plan: Plan, part: slice | np.ndarray, retain: bool, logs: bool) -> Sweep:
         codes = plan.codes[:, part]
-        times = np.add if logs else np.multiply
         plus = np.maximum if self.maximise else np.add
         products = []
         messages = []
         inbox: list[list[np.ndarray]] = [[] for _ in plan.steps]
-        for step, tables in zip(plan.steps, inbox, strict=True):
-            for term in step.terms:
-                tables.append(self._table(term, codes, logs))
-                if len(tables) > 16:  # a class with thousands of features
-                    tables[:] = [_product(tables, times)]
-            product = _product(tables or [np.full(1, float(times.identity))], times)
-            tables.clear()
-            if step is plan.steps[-1]:
-                break
+        for step, received in zip(plan.steps[:-1], inbox, strict=False):
+            product = self._product(step, received, codes, logs)
+            received.clear()
             if logs:  # what is kept becomes plain numbers again
                 peak = product.max(axis=0)
                 product = np.exp(product - np.where(peak > -np.inf, peak, 0))
             message = plus.reduce(product, axis=0)
-            inbox[step.parent].append(
-                (_log(message) + peak if logs else message).reshape(step.shape)
-            )
+            sent = _log(message) + peak if logs else message
+            inbox[step.parent].append(sent.reshape(step.shape))
             if retain:
                 products.append(product)
                 messages.append(message)
-        log_joint = product if logs else _log(product)
-        log_joint = np.broadcast_to(log_joint, (*log_joint.shape[:-1], codes.shape[1]))
-        return Sweep(plan.steps, plan.rows[part], codes, log_joint, products, messages)
+        joint = self._product(plan.steps[-1], inbox[-1], codes, logs)
+        if joint.shape[-1] < codes.shape[1]:
+            joint = joint.repeat(codes.shape[1], axis=-1)
+        return Sweep(plan.steps, plan.rows[part], codes, joint, logs, products, messages)
 
     def sweeps(self, plan: Plan, retain: bool = False) -> Iterator[Sweep]:
         size = min(CHUNK_ROWS, max(1, CHUNK_CELLS // plan.cells))
         for start in range(0, len(plan.rows), size):
             part = slice(start, start + size)
             sweep = self._up(plan, part, retain, logs=False)
-            safe = sweep.log_joint.reshape(-1, len(sweep.rows)).max(axis=0) > math.log(SAFE)
+            safe = sweep.joint.reshape(-1, len(sweep.rows)).max(axis=0) > SAFE
             if safe.all():
                 yield sweep
                 continue
@@ -128,11 +154,23 @@ class Eliminator:
 
 
 def _sum_onto(table: np.ndarray, shape: list[int]) -> np.ndarray:
-    """Sum over the axes on which `shape` is 1. The rows stay."""
-    kept = [axis for axis, size in enumerate(shape) if size != 1]
-    if len(kept) == table.ndim:
+    """Sum over the axes on which `shape` is 1. The other axes, and the rows, may be merged."""
+    if 1 not in shape:
         return table
-    return np.einsum(table, range(table.ndim), kept)
+    if table.size < SMALL_CELLS:
+        return np.add.reduce(table, tuple([axis for axis, size in enumerate(shape) if size == 1]))
+    # NumPy is slow over many short axes, so each run of them is summed as one, outermost first.
+    outer = 1
+    pairs = zip(table.shape, shape, strict=True)
+    for summed, run in itertools.groupby(pairs, key=lambda pair: pair[1] == 1):
+        size = math.prod([own for own, _ in run])
+        if not summed:
+            outer *= size
+        elif table.size == outer * size:
+            table = table.reshape(outer, size) @ np.ones(size)
+        else:
+            table = np.einsum("abc->ac", table.reshape(outer, size, -1))
+    return table
 
 
 def beliefs(sweep: Sweep) -> Iterator[tuple[Step, np.ndarray]]:
@@ -147,7 +185,7 @@ def beliefs(sweep: Sweep) -> Iterator[tuple[Step, np.ndarray]]:
         shared = _sum_onto(found[step.parent], step.shape).reshape(*message.shape[:-1], -1)
         if first_child[step.parent] == number:
             del found[step.parent]
-        belief = sweep.products.pop() * (shared / np.maximum(message, TINY))
+        belief = sweep.products.pop() * (shared / (message + TINY))
         if number in first_child:
             found[number] = belief
         yield step, belief
@@ -188,25 +226,38 @@ def trace_back(sweep: Sweep, rng: np.random.Generator | None = None) -> np.ndarr
     return codes
 
 
-def log_joint(
-    factors: Sequence[Factor], codes: np.ndarray, keep: Sequence[int] = (), whole: bool = True
+def _gathered(
+    planner: Planner, codes: np.ndarray, answer: Callable[[Sweep], np.ndarray]
 ) -> np.ndarray:
-    """log P(kept variables, evidence), of shape (*their states, rows). Their codes must be -1.
-
-    Unless `whole`, each row's values may be off by one factor, which a posterior doesn't mind.
-    """
-    planner = Planner(factors, Need.EVIDENCE if whole else Need.POSTERIOR, keep)
-    shape = [planner.cards[v] for v in keep]
+    shape = [planner.cards[v] for v in planner.keep]
     cells = math.prod(shape) * codes.shape[1]
     limits.check("Too many probabilities", cells, limits.DATA_CELLS, "Ask for fewer.")
     result = np.empty((*shape, codes.shape[1]))
-    eliminator = Eliminator(factors)
+    eliminator = Eliminator(planner.factors)
     for plan in planner.plans(codes):
         for sweep in eliminator.sweeps(plan):
             first, last = sweep.rows[0], sweep.rows[-1]
             in_a_row = last - first + 1 == len(sweep.rows)
-            result[..., slice(first, last + 1) if in_a_row else sweep.rows] = sweep.log_joint
+            result[..., slice(first, last + 1) if in_a_row else sweep.rows] = answer(sweep)
     return result
+
+
+def log_joint(
+    factors: Sequence[Factor],
+    codes: np.ndarray,
+    keep: Sequence[int] = (),
+    need: Need = Need.EVIDENCE,
+) -> np.ndarray:
+    """log P(kept variables, evidence), of shape (*their states, rows). Their codes must be -1.
+
+    If only the posterior is needed, each row's values may be off by a constant.
+    """
+    return _gathered(Planner(factors, need, keep), codes, lambda sweep: sweep.log_joint)
+
+
+def posterior(factors: Sequence[Factor], codes: np.ndarray, keep: Sequence[int]) -> np.ndarray:
+    """P(kept variables | evidence), in the same shape. An impossible row is NaN."""
+    return _gathered(Planner(factors, Need.POSTERIOR, keep), codes, lambda sweep: sweep.posterior)
 
 
 def marginal(factors: Sequence[Factor], variables: Sequence[int], limit: int) -> np.ndarray | None:
@@ -219,4 +270,4 @@ def marginal(factors: Sequence[Factor], variables: Sequence[int], limit: int) ->
     if any(bucket.cells > limit for bucket in sketch.buckets):
         return None
     (sweep,) = Eliminator(factors).sweeps(planner.plan(sketch, nothing, np.arange(1)))
-    return np.exp(sweep.log_joint[..., 0])
+    return sweep.posterior[..., 0]

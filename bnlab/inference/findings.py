@@ -5,7 +5,7 @@ An intervention cuts a variable off from its parents, and then observes it.
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,9 +16,9 @@ from bnlab.core.errors import BnlabError, check_between, unknown
 from bnlab.core.names import Name, positions
 from bnlab.core.network import Factor, Network
 from bnlab.core.schema import Variable, interval_codes
-from bnlab.inference.eliminator import Eliminator, beliefs, log_joint
+from bnlab.inference.eliminator import Eliminator, beliefs, log_joint, posterior
 from bnlab.inference.planning import Need, Planner
-from bnlab.inference.posteriors import Engine, normalised, posterior_codes
+from bnlab.inference.posteriors import Engine, posterior_codes
 from bnlab.inference.rows import completions
 from bnlab.loaders.networks import NetworkLike, as_network
 
@@ -26,8 +26,8 @@ Finding: TypeAlias = Name | Collection[Name] | Mapping[Name, float]
 Given: TypeAlias = Mapping[Name, Finding] | pd.Series
 
 
-def _state(variable: Variable, value: Name) -> int:
-    code = positions([value], variable.states)[0]
+def _state(variable: Variable, value: Finding) -> int:
+    code = positions([value], variable.states)[0] if isinstance(value, Hashable) else -1
     if code < 0 and variable.ends is not None:
         code = interval_codes(np.array([numerals.parse(value)]), variable.ends).item()
     if code < 0:
@@ -37,9 +37,10 @@ def _state(variable: Variable, value: Name) -> int:
 
 def _likelihoods(variable: Variable, finding: Iterable[Name]) -> np.ndarray:
     """A state that is not named gets 0."""
-    weighted = isinstance(finding, Mapping | pd.Series)
+    if not isinstance(finding, Mapping | pd.Series):
+        finding = dict.fromkeys(finding, 1)
     weights = np.zeros(len(variable.states))
-    for state, weight in dict(finding).items() if weighted else dict.fromkeys(finding, 1).items():
+    for state, weight in finding.items():
         check_between(f"The likelihood of {variable.name}={state}", weight, 0, 1e300)
         weights[_state(variable, state)] = weight
     return weights
@@ -81,7 +82,7 @@ class Findings(NamedTuple):
             factors[number] = Factor((number,), np.eye(schema.cards[number])[codes[number]])
         text = ", ".join(f"{schema.names[v]}={each}" for v, each in (forced | seen).items())
         for number, finding in list(seen.items()):
-            if pd.api.types.is_list_like(finding):
+            if isinstance(finding, Iterable) and not isinstance(finding, str):
                 weights = _likelihoods(schema[number], finding)
                 scale = weights.max() or 1
                 log_scale += math.log(scale)
@@ -116,8 +117,7 @@ class Findings(NamedTuple):
                 name = self.network.schema.names[target]
                 raise BnlabError(f"The target {name!r} can't also be given as evidence.")
         if engine == "batch":
-            logs = log_joint(self.factors, self.codes, targets, whole=False)
-            answer = normalised(logs.ravel())
+            answer = posterior(self.factors, self.codes, targets).ravel()
         elif len(targets) == 1:
             answer = posterior_codes(self.factors, targets[0], self.codes, engine)[0]
         else:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-REPLANNING_CELLS = 15_000  # per variable: about what min-fill costs
+REPLANNING_CELLS = 6_000  # per variable: about what min-fill costs
 WIDE = 40  # no table with more variables fits, so their fill need not be known
 
 Neighbours = dict[int, set[int]]

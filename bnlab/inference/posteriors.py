@@ -7,19 +7,12 @@ import numpy as np
 
 from bnlab.core.errors import check_choice
 from bnlab.core.network import Factor
-from bnlab.inference.eliminator import log_joint
+from bnlab.inference.eliminator import log_joint, normalised, posterior
 
 Engine = Literal["batch", "elimination", "junction-tree", "enumeration"]
 ENGINES = get_args(Engine)
 UNDERFLOW = -600  # near this log-probability, pgmpy's plain products lose their digits
 TIE = 1e-12
-
-
-def normalised(logs: np.ndarray) -> np.ndarray:
-    """Over the first axis. An impossible row becomes NaN."""
-    with np.errstate(invalid="ignore"):
-        weights = np.exp(logs - logs.max(axis=0))
-    return weights / weights.sum(axis=0)
 
 
 def posterior_codes(
@@ -28,7 +21,7 @@ def posterior_codes(
     """Probabilities of shape (rows, states). The target's own codes must be -1."""
     check_choice("engine", engine, ENGINES)
     if engine == "batch" or not codes.shape[1]:
-        return normalised(log_joint(factors, codes, [target], whole=False)).T
+        return posterior(factors, codes, [target]).T
     from bnlab.inference import reference  # pgmpy.inference is slow to import
 
     distinct, inverse = np.unique(codes, axis=1, return_inverse=True)

@@ -200,7 +200,7 @@ def impute(model: NetworkLike, rows: DataLike) -> pd.DataFrame:
 def weights_of_evidence(rows: Rows, target: int, states: np.ndarray) -> pd.DataFrame:
     """For each row's predicted state, which is -1 if the row is impossible."""
     factors = rows.network.factors
-    logs = log_joint(factors, rows.codes, [target], whole=False)
+    logs = log_joint(factors, rows.codes, [target], Need.POSTERIOR)
     chosen = np.arange(len(logs))[:, None] == states
 
     def log_odds(logs: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -214,7 +214,9 @@ def weights_of_evidence(rows: Rows, target: int, states: np.ndarray) -> pd.DataF
             asked = np.flatnonzero((rows.codes[variable] >= 0) & (states >= 0))
             codes = rows.codes.take(asked, axis=1)
             codes[variable] = -1
-            without = log_odds(log_joint(factors, codes, [target], False), chosen[:, asked])
+            without = log_odds(
+                log_joint(factors, codes, [target], Need.POSTERIOR), chosen[:, asked]
+            )
             # Certain with and without the cell, the odds are infinite twice.
             weights[name][asked] = np.where(odds[asked] == without, 0, odds[asked] - without)
     weights.pop(rows.columns.get(target), None)

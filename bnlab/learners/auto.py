@@ -29,7 +29,9 @@ LINKED_FEATURES = 200  # only the most informative features get further parents
 VALIDATION_ROWS = 1_500  # folds are added until so many rows have been held out
 SELECTION_ROWS = 20_000
 FOLDS = 5
-MOST_SLACK = 0.01  # of loss, that a simpler candidate may have over the best
+# A simpler candidate may be a standard error worse than the best, within these bounds on the loss.
+LEAST_SLACK = 0.002
+MOST_SLACK = 0.01
 
 
 class Dependences:
@@ -152,7 +154,7 @@ def _choose(data: Dataset, recipe: Recipe, dependences: bool) -> Choice:
     best = min(trials, key=lambda trial: trial.loss)
     for trial in trials:
         excess, error = _margin(trial, best)
-        if excess <= min(error, MOST_SLACK):
+        if excess <= np.clip(error, LEAST_SLACK, MOST_SLACK):
             break
     return trial.choice
 

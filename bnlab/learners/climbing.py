@@ -35,9 +35,9 @@ class Climber:
                 self.additions[child, self.constraints.forbidden[child]] = -np.inf
         else:
             self.additions[child] = -np.inf
-        for parent in parents:
+        for parent, loss in zip(parents, self.scorer.losses(child, parents), strict=True):
             if parent not in self.constraints.required[child]:
-                self.removals[child, parent] = self.scorer.loss(child, parents, parent)
+                self.removals[child, parent] = loss
 
     def _link(self, child: int, parent: int) -> None:
         self.reaches |= self.reaches[:, parent, None] & self.reaches[child]

@@ -72,7 +72,9 @@ class Sampler:
         eliminator = Eliminator(factors)
         for block, plan in self.blocks:
             for sweep in eliminator.sweeps(plan._replace(codes=self._opened(block)), retain=True):
-                self.codes[np.ix_(block, sweep.rows)] = trace_back(sweep, self.rng)[block]
+                self.codes[np.array(block)[:, None], sweep.rows] = trace_back(sweep, self.rng)[
+                    block
+                ]
 
 
 def completed(

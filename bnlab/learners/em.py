@@ -25,7 +25,8 @@ from bnlab.learners.smoothing import additive
 EXACT_CELLS = 8_000  # for each incomplete row; a costlier E-step is sampled
 LEAST_BUDGET = 2e7
 MOST_CYCLES = 100  # of three E-steps
-TOLERANCE = 2e-5  # nats for each row
+TOLERANCE = 5e-5  # nats for each row
+CHEAP_CELLS = 2e6
 SAMPLED_STEPS = 40  # the later half are averaged
 RESTARTS = 6  # with hidden variables
 TRIAL_CYCLES = 5  # that each restart gets before the best goes on
@@ -73,7 +74,7 @@ class ExactEM:
         except TooLargeError:
             return False
         # A cheap problem may as well converge fully.
-        self.tolerance = TOLERANCE * self.data.rows * min(1, cost / LEAST_BUDGET) ** 2
+        self.tolerance = TOLERANCE * self.data.rows * min(1, cost / CHEAP_CELLS) ** 2
         return True
 
     def expect(self, tables: Tables) -> Estimate:

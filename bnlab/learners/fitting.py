@@ -15,6 +15,7 @@ from bnlab.learners.scores import LIKELIHOODS, Score, Scorer, penalty
 from bnlab.learners.smoothing import Smoothing, additive, log_likelihood
 
 EM_PRIOR = 0.25  # per cell, while EM runs; backoff then smooths its counts
+HEDGE = 0.4
 
 
 def _families(schema: Schema, blueprint: Blueprint) -> list[Family]:
@@ -23,6 +24,12 @@ def _families(schema: Schema, blueprint: Blueprint) -> list[Family]:
     numbered = [tuple([schema.number[parent] for parent in each]) for each in parents]
     check_table_sizes(schema, numbered)
     return [(child, *each) for child, each in enumerate(numbered)]
+
+
+def _hedged(data: Dataset, family: Family, counts: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Backoff takes expected counts for real ones, and so is too sure of its prior."""
+    share = HEDGE * (data.codes[list(family)].min(axis=0) < 0).mean()
+    return (1 - share) * table + share * additive(counts, EM_PRIOR)
 
 
 def fit_network(data: Dataset, blueprint: Blueprint, smoothing: Smoothing) -> Network:
@@ -38,6 +45,8 @@ def fit_network(data: Dataset, blueprint: Blueprint, smoothing: Smoothing) -> Ne
         priors = [smoothing.ess / np.prod([data.schema.cards[v] for v in f]) for f in families]
     counts = expected_counts(data, families, priors, recipe.seed)
     tables = smoothing.tables(counts, families, data.schema.number.get(recipe.target))
+    if data.incomplete and smoothing.method in (None, "backoff"):
+        tables = [_hedged(data, *each) for each in zip(families, counts, tables, strict=True)]
     return Network(data.schema, list(map(Factor, families, tables)), recipe)
 
 
@@ -50,7 +59,8 @@ def structure_score(data: Dataset, blueprint: Blueprint, score: Score, ess: floa
     data = data.with_hidden(blueprint.recipe.hidden)
     families = _families(data.schema, blueprint)
     counts = expected_counts(data, families, [0.0] * len(families), blueprint.recipe.seed)
-    total = sum(map(Scorer(data.counter, score, ess).of_table, counts))
+    scorer = Scorer(data.counter, score, ess)
+    total = sum(scorer.of_tables(child, [table])[0] for child, table in enumerate(counts))
     if not data.incomplete:
         return total
     factors = [Factor(f, additive(table, 1e-12)) for f, table in zip(families, counts, strict=True)]

@@ -3,7 +3,7 @@
 That is the log-likelihood that an edge gains.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,19 +28,26 @@ def check_width(columns: int) -> None:
     limits.check("Too many columns to compare", columns, limits.SEARCH_COLUMNS, remedy)
 
 
-def pairwise(counters: Iterable[Counter], terms: np.ndarray) -> np.ndarray:
-    """Of each pair, summed over groups of rows. `terms` is `n_log_n` for all the rows."""
-    half = np.zeros(())
-    for counter in counters:
-        starts = counter.starts
-        blocks = []
-        for run, joint in counter.pairs():
-            own = starts[run] - starts[run.start]
-            margins = np.add.reduceat(joint, starts, axis=1)
-            sums = np.add.reduceat(terms.take(joint), starts, axis=1) - 2 * terms.take(margins)
-            blocks.append(np.add.reduceat(sums, own) + terms.take(np.add.reduceat(margins, own)))
-        half = half + np.concatenate(blocks)
-    return (half + half.T) / 2  # each half has one of the two margins twice
+def _half(joint: np.ndarray, own: np.ndarray, starts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """From counts of shape (groups, some variables' states, all states), with one margin twice."""
+    margins = np.add.reduceat(joint, starts, axis=2)
+    sums = np.add.reduceat(np.add.reduce(terms.take(joint)), starts, axis=1)
+    sums -= 2 * np.add.reduce(terms.take(margins))
+    totals = np.add.reduce(terms.take(np.add.reduceat(margins, own, axis=1)))
+    return np.add.reduceat(sums, own) + totals
+
+
+def pairwise(counter: Counter, given: int | None, terms: np.ndarray) -> np.ndarray:
+    """Of each pair, perhaps given a third variable. `terms` is `n_log_n` for all the rows."""
+    if (joint := counter.all_pairs(given)) is not None:
+        half = _half(joint, counter.starts, counter.starts, terms)
+        return (half + half.T) / 2
+    half = np.zeros((len(counter.cards),) * 2)
+    for group in [counter] if given is None else _by_state(counter, given):
+        for run, joint in group.pairs():
+            own = group.starts[run] - group.starts[run.start]
+            half[run] += _half(joint[None], own, group.starts, terms)
+    return (half + half.T) / 2
 
 
 def _by_state(counter: Counter, given: int) -> Iterator[Counter]:
@@ -59,8 +66,7 @@ def _by_state(counter: Counter, given: int) -> Iterator[Counter]:
 def information(counter: Counter, given: int | None = None) -> np.ndarray:
     """Of each pair, perhaps given a third variable."""
     check_width(len(counter.cards))
-    counters = [counter] if given is None else _by_state(counter, given)
-    return on_grid(pairwise(counters, n_log_n(counter.rows)))
+    return on_grid(pairwise(counter, given, n_log_n(counter.rows)))
 
 
 def target_information(counter: Counter, target: int) -> np.ndarray:

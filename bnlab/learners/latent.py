@@ -55,7 +55,7 @@ def latent_trials(
     """Each number of components with ever more or less blur while that helps; then tuning."""
     if len(data.schema) == 1:
         return
-    fitter = Fitter(data, target, base.fine)
+    fitter = Fitter(data, target, base.fine, seed)
     labels = fitter.labels[np.concatenate([split.test for split in splits])]
     rng = random_stream(seed, Stream.STARTS)
     fits: dict[int, list[Counts]] = {}
@@ -113,7 +113,7 @@ def is_latent_class(blueprint: Blueprint) -> bool:
 def fit_latent(data: Dataset, recipe: Recipe, choice: Choice, smoothing: Smoothing) -> Network:
     """A named smoothing is applied to EM's counts, in place of all that `choice` would do."""
     shuffled = data.shuffled(recipe.seed)
-    fitter = Fitter(shuffled, shuffled.schema.number[recipe.target], choice.fine)
+    fitter = Fitter(shuffled, shuffled.schema.number[recipe.target], choice.fine, recipe.seed)
     rng = random_stream(recipe.seed, Stream.STARTS)
     rows = np.sort(rng.permutation(data.rows)[:MOST_ROWS])
     counts = fitter.counts(rows, Pool(choice.components), rng)

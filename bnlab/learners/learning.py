@@ -85,9 +85,9 @@ def learn(
         A pgmpy `DAG`. `dag.graph["recipe"]` remembers how the columns were read, for `fit`.
 
     Example:
-        >>> rows = bnlab.sample("asia", 2000)[["smoke", "bronc", "dysp"]]
+        >>> rows = bnlab.sample("asia", 2000)[["smoke", "bronc", "lung"]]
         >>> bnlab.model_string(bnlab.learn(rows, "hc", tiers=[["smoke"], ["bronc"]]))
-        '[smoke][bronc|smoke][dysp|bronc]'
+        '[smoke][bronc|smoke][lung|smoke]'
     """
     check_options(learner, options)
     dataset, recipe = read_training(data, Recipe(target, missing, discretise or {}, seed), groups)

@@ -8,6 +8,9 @@ The tables are then blurred, and perhaps tuned for the target. Either could leav
 that is wrong as a distribution. So in the end they are scaled, by iterative proportional fitting,
 until each value has its share of the rows, and the target's posterior given it is near the rows'.
 
+A component skips its rows' gaps. The rows' shares, and the class of a row without one, come from
+filling the gaps by EM with a tree, since a small component alone would lean to what is shown.
+
 All features' states stand on one axis. Tables have the shape (states, components).
 """
 
@@ -21,7 +24,7 @@ from bnlab.core.names import is_real
 from bnlab.core.schema import Variable
 from bnlab.data.dataset import Dataset
 from bnlab.data.discretise import FINE_BINS
-from bnlab.data.sampling import draw
+from bnlab.learners.trees import filled_by_tree
 
 
 class Blur(NamedTuple):
@@ -30,16 +33,15 @@ class Blur(NamedTuple):
     overall_rows: float  # and from all classes' table
 
 
-BLURS = [Blur(0, 1, 0), Blur(0.5, 1.5, 0.2), Blur(1, 2, 1), Blur(1.5, 3, 3), Blur(2, 4, 8)]
+BLURS = [Blur(0, 1, 0), Blur(0.7, 1.5, 0), Blur(1.3, 2, 0.5), Blur(2, 3, 2), Blur(2.5, 5, 5)]
 FITTING_BLUR = Blur(1, 1.5, 0)
-BASE_ROWS = 10  # that a class's table borrows from all classes'
+BASE_ROWS = 5  # that a class's table borrows from all classes'
 ROWS_PER_COMPONENT = 3
-POOLED = 160
-MOST_STARTS = 10
-GAP_ROWS = 0.3  # that a component borrows from its class to fill its gaps
+POOLED = 256
+MOST_STARTS = 16
+TREE_COLUMNS = 500  # with more, naive Bayes fills the gaps
 MOST_CELLS = 2_000_000  # in the features' tables, unless naive Bayes has more
 STEPS = 10
-UNLABELLED_ROUNDS = 3
 SLACK = (
     0.055  # how far a posterior given one value may be from its rows' share, at 200 rows or more
 )
@@ -59,13 +61,12 @@ class Pool(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """What EM found for each component."""
+    """What EM found for each component, and what the rows show."""
 
-    states: np.ndarray  # the rows that show each state, in the component's own start
+    states: np.ndarray  # its rows that show each state, in its own start
     sizes: np.ndarray  # its share of its class's rows, in the pool
-    starts: np.ndarray  # how many share that pool
     owners: np.ndarray  # its class
-    expected: np.ndarray  # its share of the rows with each state, shown or not
+    by_class: np.ndarray  # (states, classes): all rows, with their gaps filled
 
 
 class Mixture(NamedTuple):
@@ -106,10 +107,12 @@ def _kernel(variable: Variable, width: float) -> np.ndarray:
 class Fitter:
     """Fits mixtures to rows of one dataset."""
 
-    def __init__(self, data: Dataset, target: int, fine: bool) -> None:
+    def __init__(self, data: Dataset, target: int, fine: bool, seed: int) -> None:
         self.features = [i for i in range(len(data.schema)) if i != target]
         self.variables = [data.schema[i] for i in self.features]
-        self.labels = data.codes[target].astype(np.intp)
+        filled = filled_by_tree(data, target, seed, linked=len(data.schema) <= TREE_COLUMNS).codes
+        self.filled = filled[self.features]
+        self.labels = filled[target].astype(np.intp)
         self.classes = data.schema.cards[target]
         self.cards = np.array([data.schema.cards[i] for i in self.features])
         self.starts = self.cards.cumsum() - self.cards
@@ -146,55 +149,45 @@ class Fitter:
         return self._kernels[width] @ counts
 
     def _fit_class(
-        self,
-        rows: np.ndarray,
-        label: int,
-        pool: Pool,
-        overall: np.ndarray,
-        rng: np.random.Generator,
-    ) -> Counts:
-        """Each start grows its components from single rows."""
-        size, starts = pool.of_class(len(rows), self.classes, len(self.owner))
+        self, rows: np.ndarray, pool: Pool, prior: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each start grows its components from single rows that differ."""
         design = self.design(rows)
         backwards = design.T
-        width = FITTING_BLUR.width
-        own = self.normalised(self.spread(design.sum(axis=0)[:, None], width) + BASE_ROWS * overall)
-        seeds = np.concatenate([rng.choice(len(rows), size, replace=False) for _ in range(starts)])
+        distinct = np.unique(design @ rng.random(design.shape[1]), return_index=True)[1]
+        size, starts = pool.of_class(len(rows), self.classes, len(self.owner))
+        size = min(size, len(distinct))
+        seeds = np.concatenate([rng.choice(distinct, size, replace=False) for _ in range(starts)])
         counts = design[seeds].T.toarray()
         sizes = np.ones(len(seeds), np.float32)
         for _ in range(STEPS if size > 1 else 1):
-            tables = self.normalised(self.spread(counts, width) + FITTING_BLUR.class_rows * own)
+            tables = self.normalised(self.spread(counts, FITTING_BLUR.width) + prior)
             logs = design @ np.log(tables) + np.log(sizes)
             weights = softmax(logs.reshape(len(rows), starts, size)).reshape(len(rows), -1)
             counts = backwards @ weights
             sizes = weights.sum(axis=0) + 1e-3
-        gaps = np.maximum(sizes - self.totals(counts), 0)
-        expected = counts + gaps * self.normalised(counts + GAP_ROWS * own)
-        return Counts(
-            states=counts,
-            sizes=sizes * np.float32(len(rows) / sizes.sum()),
-            starts=np.full(len(sizes), starts, np.float32),
-            owners=np.full(len(sizes), label),
-            expected=expected / starts,
-        )
+        return counts, sizes * (len(rows) / sizes.sum())
 
     def counts(self, rows: np.ndarray, pool: Pool, rng: np.random.Generator) -> Counts:
-        """Rows without a class get one drawn from the mixture, in turns: stochastic EM."""
         labels = self.labels[rows]
-        unlabelled = np.flatnonzero(labels < 0)
-        overall = self.normalised(self.design(rows).sum(axis=0)[:, None] + 0.5)
+        cells = (self.filled[:, rows] + self.starts[:, None]) * self.classes + labels
+        by_class = np.bincount(cells.ravel(), minlength=len(self.owner) * self.classes)
+        by_class = by_class.reshape(-1, self.classes).astype(np.float32)
+        priors = self._priors(by_class, FITTING_BLUR)
+        present = np.unique(labels)
+        fits = [self._fit_class(rows[labels == c], pool, priors[:, [c]], rng) for c in present]
+        return Counts(
+            states=np.concatenate([states for states, _ in fits], axis=1),
+            sizes=np.concatenate([sizes for _, sizes in fits]),
+            owners=present.repeat([len(sizes) for _, sizes in fits]),
+            by_class=by_class,
+        )
 
-        def fitted() -> Counts:
-            present = np.unique(labels[labels >= 0])
-            parts = [self._fit_class(rows[labels == c], c, pool, overall, rng) for c in present]
-            return Counts(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
-
-        found = fitted()
-        for _ in range(UNLABELLED_ROUNDS if len(unlabelled) else 0):
-            chances = self.posterior(self.blurred(found, BLURS[1]), rows[unlabelled])
-            labels[unlabelled] = draw(chances.T, np.arange(len(unlabelled)), rng)
-            found = fitted()
-        return found
+    def _priors(self, by_class: np.ndarray, blur: Blur) -> np.ndarray:
+        """The rows that each class's components borrow."""
+        overall = self.normalised(by_class.sum(axis=1, keepdims=True) + 0.5)
+        own = self.normalised(self.spread(by_class, blur.width) + BASE_ROWS * overall)
+        return blur.class_rows * own + blur.overall_rows * overall
 
     def _by_class(self, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Summed over each class's components, which stand together."""
@@ -204,16 +197,13 @@ class Fitter:
         return sums
 
     def blurred(self, counts: Counts, blur: Blur) -> Mixture:
-        by_class = self._by_class(counts.expected, counts.owners)
-        overall = self.normalised(by_class.sum(axis=1, keepdims=True) + 0.5)
-        own = self.normalised(self.spread(by_class, blur.width) + BASE_ROWS * overall)
-        prior = blur.class_rows * own + blur.overall_rows * overall
+        prior = self._priors(counts.by_class, blur)
         tables = self.normalised(self.spread(counts.states, blur.width) + prior[:, counts.owners])
         return Mixture(tables, counts.sizes / counts.sizes.sum(), counts.owners, self.classes)
 
     def sound(self, mixture: Mixture, counts: Counts) -> Mixture:
         """Scaled until each value's share, and the target's posterior given it, fit the rows."""
-        by_class = self._by_class(counts.expected, counts.owners).astype(float) + 1e-9
+        by_class = counts.by_class.astype(float) + 1e-9
         rows = by_class.sum(axis=1, keepdims=True)
         seen = by_class / rows
         slack = SLACK * np.sqrt(np.maximum(200 / rows, 1))

@@ -1,8 +1,8 @@
 """Search over variable orders, after BOSS (Andrews et al. 2023).
 
 Given an order, each variable picks its parents among the earlier ones by grow-shrink. One variable
-at a time moves to its best place in the order. When none gains, the order around a random variable
-is shuffled and the search goes on from there, keeping the result unless it is worse.
+at a time moves to its best place in the order. When none gains, a group of edges around a random
+variable is turned, and the search goes on from there, keeping the result unless it is worse.
 
 Sets of variables are the bits of an integer.
 """
@@ -13,28 +13,32 @@ import random
 from typing import NamedTuple
 
 import networkx as nx
-import numpy as np
 
-from bnlab.core.structure import Family, Parents
+from bnlab.core.structure import Family, Parents, markov_blanket
 from bnlab.learners.climbing import LEAST_GAIN, climb
 from bnlab.learners.constraints import Constraints
+from bnlab.learners.moves import MOVES
 from bnlab.learners.scores import Scorer, sort
 
-MAX_SCORE_DROP = 200  # a variable is moved no further once that has lost this much
-FAMILIES = 60  # counting passes allowed per variable and round, which bounds the time
+MAX_SCORE_DROP = 3000  # a variable is moved no further once that has lost this much
+CANDIDATES = 8, 4  # a variable's best parents alone, and beside its present ones
+WORK = 1.1e8  # that a round may take, in the scorer's units, on up to `USUAL_ROWS` rows
+USUAL_ROWS = 20_000
+PATIENCE = 2  # rounds without a gain
 
 
-class Choice(NamedTuple):
+class Pick(NamedTuple):
     score: float
     parents: Family
-    weighed: int  # the choice is the same whatever happens to variables outside this set
+    weighed: int  # the pick is the same whatever happens to variables outside this set
 
 
 class GrowShrink:
     """The parents that a variable takes from a set of allowed ones."""
 
     def __init__(self, scorer: Scorer, constraints: Constraints) -> None:
-        self.scorer, self.constraints = scorer, constraints
+        self.scorer = scorer
+        self.constraints = constraints
         self.needed = [sum(1 << p for p in each) for each in constraints.required]
         self._steps: dict[tuple[int, Family], list[int]] = {}
         self._shrunk: dict[tuple[int, Family], Family] = {}
@@ -44,31 +48,31 @@ class GrowShrink:
         if (found := self._steps.get((child, parents))) is None:
             found = []
             if len(parents) < self.constraints.max_parents:
-                gains = self.scorer.gains(child, parents)
+                gains = self.scorer.narrow_gains(child, parents)
                 if self.constraints.forbidden is not None:
                     gains[self.constraints.forbidden[child]] = 0
-                good = np.flatnonzero(gains > LEAST_GAIN)
-                found = good[np.argsort(-gains[good], kind="stable")].tolist()
+                good = (gains > LEAST_GAIN).nonzero()[0]
+                found = good[(-gains[good]).argsort(kind="stable")].tolist()
             self._steps[child, parents] = found
         return found
 
     def _shrink(self, child: int, parents: Family) -> Family:
         if (found := self._shrunk.get((child, parents))) is None:
-            free = (p for p in parents if p not in self.constraints.required[child])
-            gain, worst = max(
-                ((self.scorer.loss(child, parents, p), p) for p in free), default=(0, 0)
-            )
+            losses = zip(self.scorer.losses(child, parents), parents, strict=True)
+            free = (each for each in losses if each[1] not in self.constraints.required[child])
+            gain, worst = max(free, default=(0, 0))
             found = parents
             if gain > 0:
                 found = self._shrink(child, tuple(p for p in parents if p != worst))
             self._shrunk[child, parents] = found
         return found
 
-    def choose(self, child: int, allowed: int, start: Family) -> Choice:
+    def choose(self, child: int, allowed: int, start: Family) -> Pick:
         """Grow and shrink from whichever of the `start` parents are still allowed."""
         weighed = sum([1 << p for p in start])
+        self.scorer.work += 300
         if self.needed[child] & ~allowed:
-            return Choice(-math.inf, start, weighed)
+            return Pick(-math.inf, start, weighed)
         parents = self._shrink(child, tuple([p for p in start if allowed >> p & 1]))
         while True:
             for candidate in self._candidates(child, parents):
@@ -77,27 +81,35 @@ class GrowShrink:
                     parents = self._shrink(child, sort((*parents, candidate)))
                     break
             else:
-                return Choice(self.scorer.local(child, parents), parents, weighed)
+                return Pick(self.scorer.local(child, parents), parents, weighed)
 
 
 class Ordering:
     """An order, with each variable's parents and the set of variables before it."""
 
     def __init__(self, chooser: GrowShrink, start: Parents, rng: random.Random) -> None:
-        self.choose, self.rng = chooser.choose, rng
-        self.choices = [Choice(0, parents, -1) for parents in start]
+        self.choose = chooser.choose
+        self.rng = rng
+        self.picks = [Pick(0, parents, -1) for parents in start]
         self.allowed = [-1] * len(start)
         graph = nx.DiGraph(dict(enumerate(start))).reverse()
         self.set_order(list(nx.lexicographical_topological_sort(graph)))
 
+    @property
+    def parents(self) -> Parents:
+        return [pick.parents for pick in self.picks]
+
     def set_order(self, order: list[int]) -> set[int]:
         """Returns the variables that gain or lose an edge. Copies keep their own lists."""
-        self.order, self.choices, self.allowed = order, self.choices[:], self.allowed[:]
-        before, touched = 0, set()
+        self.order = order
+        self.picks = self.picks[:]
+        self.allowed = self.allowed[:]
+        before = 0
+        touched = set()
         for child in order:
-            old = self.choices[child]
+            old = self.picks[child]
             if (self.allowed[child] ^ before) & old.weighed:
-                new = self.choices[child] = self.choose(child, before, old.parents)
+                new = self.picks[child] = self.choose(child, before, old.parents)
                 if old.parents != new.parents:
                     touched |= {child, *new.parents, *old.parents}
             self.allowed[child] = before
@@ -105,22 +117,25 @@ class Ordering:
         return touched
 
     def score(self) -> float:
-        return math.fsum(choice.score for choice in self.choices)
+        return math.fsum(pick.score for pick in self.picks)
 
     def relocate(self, variable: int) -> set[int]:
         """Move a variable to one of its best places. Returns those to revisit if that gained."""
-        place, bit = self.order.index(variable), 1 << variable
+        place = self.order.index(variable)
+        bit = 1 << variable
         gains = {place: 0.0}
         for places in (range(place - 1, -1, -1), range(place + 1, len(self.order))):
-            own, allowed, gain = self.choices[variable], self.allowed[variable], 0.0
+            own = self.picks[variable]
+            allowed = self.allowed[variable]
+            gain = 0.0
             for i in places:
                 other = self.order[i]
                 allowed ^= 1 << other
                 if own.weighed >> other & 1:
                     gain -= own.score
-                    own = self.choose(variable, allowed, self.choices[variable].parents)
+                    own = self.choose(variable, allowed, self.picks[variable].parents)
                     gain += own.score
-                if (theirs := self.choices[other]).weighed & bit:
+                if (theirs := self.picks[other]).weighed & bit:
                     changed = self.choose(other, self.allowed[other] ^ bit, theirs.parents)
                     gain += changed.score - theirs.score
                 if gain < -MAX_SCORE_DROP:
@@ -132,40 +147,56 @@ class Ordering:
         touched = self.set_order(order)
         return touched if best > 2 * LEAST_GAIN else set()
 
-    def improve(self, todo: set[int]) -> None:
-        while todo:
+    def improve(self, todo: set[int], home: Parents | None = None) -> None:
+        """Relocate variables while that gains, unless it has led back to the `home` graph."""
+        while todo and self.parents != home:
             variable = self.rng.choice(sorted(todo))
             todo |= self.relocate(variable)
             todo.remove(variable)
 
-    def shuffled(self, centre: int) -> list[int]:
-        """The order with a random connected group around `centre` reversed or shuffled."""
-        group = {centre}
-        for _ in range(self.rng.randint(1, 2)):
-            families = ({child, *choice.parents} for child, choice in enumerate(self.choices))
-            group = group.union(*(f for f in families if f & group and self.rng.random() < 0.8))
-        members = [v for v in self.order if v in group]
-        if self.rng.random() < 0.5:
-            self.rng.shuffle(members)
-        return [members.pop() if v in group else v for v in self.order]
+
+def _narrow(scorer: Scorer, parents: Parents) -> None:
+    """Narrow each variable's candidates to its Markov blanket and its best other parents."""
+    for child, each in enumerate(parents):
+        candidates = markov_blanket(parents, child)
+        for given, count in zip([(), each], CANDIDATES, strict=True):
+            candidates.update((-scorer.gains(child, given)).argsort(kind="stable")[:count].tolist())
+        scorer.narrow(child, candidates)
+
+
+def _shaken(best: Ordering, scorer: Scorer, budget: float) -> Ordering:
+    """Try moves around each variable, in random order, keeping each result unless it is worse."""
+    rng = best.rng
+    moves = [(move, v) for v in best.order for move, share in MOVES.items() if rng.random() < share]
+    rng.shuffle(moves)
+    for move, centre in moves:
+        if scorer.work > budget:
+            break
+        trial = copy.copy(best)
+        touched = trial.set_order(move(best.order, best.parents, centre, rng))
+        if trial.score() > -math.inf:  # otherwise a required edge points backwards
+            trial.improve(touched, home=best.parents)
+        if trial.score() > best.score() - LEAST_GAIN:
+            best = trial
+    return best
 
 
 def search_orders(scorer: Scorer, constraints: Constraints, rounds: int, seed: int) -> Parents:
-    """`rounds` is how often the order is shuffled around each variable."""
-    start = climb(scorer, constraints, 0, seed)
-    rng, variables = random.Random(seed), list(range(len(start)))
-    best = Ordering(GrowShrink(scorer, constraints), start, rng)
-    best.improve(set(variables))
-    budget = len(scorer.extensions) + FAMILIES * rounds * len(variables)
-    for _ in range(rounds):
-        for centre in rng.sample(variables, len(variables)):
-            if len(scorer.extensions) > budget:
-                break
-            trial = copy.copy(best)
-            touched = trial.set_order(trial.shuffled(centre))
-            if trial.score() > -math.inf:  # otherwise a required edge points backwards
-                trial.improve(touched)
-            if trial.score() > best.score() - LEAST_GAIN:
-                best = trial
-    found = [choice.parents for choice in best.choices]
-    return climb(scorer, constraints._replace(start=found), 0, seed)
+    """Each round ends with a climb over all variables, which may find new candidates."""
+    found = climb(scorer, constraints, 0, seed)
+    rng = random.Random(seed)
+    chooser = GrowShrink(scorer, constraints)
+    budget = rounds * WORK * max(1, scorer.counter.rows / USUAL_ROWS)
+    scores = []
+    for number in range(rounds + 1):
+        _narrow(scorer, found)
+        best = Ordering(chooser, found, rng)
+        best.improve(set(best.order))
+        if number:
+            best = _shaken(best, scorer, budget)
+        found = climb(scorer, constraints._replace(start=best.parents), 0, seed)
+        scores.append(scorer.total(found))
+        stalled = len(scores) > PATIENCE and scores[-1] < scores[-1 - PATIENCE] + 0.1
+        if stalled or scorer.work > budget:
+            break
+    return found

@@ -1,20 +1,22 @@
 """Decomposable scores, in R bnlearn's convention: natural logarithms, and higher is better.
 
-For a variable with r states and a prior count a per cell, each of them is
+For a variable with a prior count a(x) for each of its states, each score is
 
-    term(variable and parents, a) - term(parents, r a) - penalty,
+    term(variable and parents, a(x)) - term(parents, the sum of a) - penalty,
 
 where `term` sums over a table's cells: n log n for the likelihood scores, and
 log Γ(n + a) - log Γ(a) for the Dirichlet scores. Empty cells add nothing to either.
 
-`mixture` averages each family's Dirichlet score over several priors, so that nearly deterministic
-tables and nearly flat ones both get a prior that suits them, and charges a fixed cost per edge.
+`mixture` averages each family's Dirichlet score over several strengths, so that nearly
+deterministic tables and nearly flat ones both get a prior that suits them. Its priors lean towards
+the variable's common states, so that rare ones cost little. It charges a fixed cost per edge.
 """
 
+import itertools
 import math
-from collections.abc import Iterable
-from functools import cached_property
-from typing import Literal, get_args
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -27,11 +29,14 @@ Likelihood = Literal["loglik", "bic", "aic"]
 Score = Literal[Likelihood, "bdeu", "k2", "mixture"]
 LIKELIHOODS = get_args(Likelihood)
 SCORES = get_args(Score)
-PRIORS = {"k2": np.array(1.0), "mixture": np.array([0.05, 0.25, 1, 4])}
-EDGE_COST = 4.0  # of the mixture score
-SEARCH_CELLS = 100_000  # searches try no family with a larger table
+STRENGTHS = np.array([0.25, 1.2, 6, 32])  # of the mixture score's priors, in rows
+LEAN = np.array([0.6, 0.6, 0.7, 1])  # each is in proportion to this power of the states' counts
+EDGE_COST = 4.5
+SEARCH_CELLS = 400_000  # searches try no family with a larger table
+LOOK_UP_ROWS = 2**22  # that the mixture score keeps, over all variables
+NARROW_CELLS = 2**30  # in all narrow counters together
 
-Cells = int | np.ndarray  # of a table, or of the table that each state belongs to
+Cells = int | np.ndarray  # of a table, or of the table that each column belongs to
 
 
 def sort(variables: Iterable[int]) -> Family:
@@ -43,6 +48,18 @@ def penalty(score: str, rows: int) -> float:
     return {"aic": 1.0, "bic": math.log(max(rows, 1)) / 2}.get(score, 0.0)
 
 
+def _dirichlet(counts: np.ndarray, priors: np.ndarray | float) -> np.ndarray:
+    return gammaln(counts + priors) - gammaln(priors)
+
+
+class Narrow(NamedTuple):
+    """A counter over one variable and its candidate parents."""
+
+    counter: Counter
+    variables: np.ndarray
+    place: dict[int, int]
+
+
 class Scorer:
     """Family scores on complete rows. Everything is cached for the life of the object."""
 
@@ -51,105 +68,203 @@ class Scorer:
         self.cards = counter.cards
         self.name = score
         self.ess = ess
+        self.work = 0  # cells and rows visited: a measure of time that is the same in every run
         self._parameter_cost = penalty(score, counter.rows)
         self._edge_cost = EDGE_COST if score == "mixture" else 0.0
         self._most_states = max(self.cards)
-        self._look_ups: dict[int, np.ndarray] = {}
         self._locals: dict[tuple[int, Family], float] = {}
-        self.extensions: dict[tuple[int, Family], np.ndarray] = {}
+        self._extensions: dict[tuple[int, Family], np.ndarray] = {}
+        self._narrow_extensions: dict[tuple[int, Family], np.ndarray] = {}
+        self._narrow: dict[int, Narrow] = {}
 
     @cached_property
     def _n_log_n(self) -> np.ndarray:
         return n_log_n(self.counter.rows)
 
-    def _terms(self, counts: np.ndarray, cells: Cells, merged: int) -> np.ndarray:
-        """Each count's term, where it merges so many of the family's `cells` cells."""
-        expected = counts.dtype.kind == "f"  # as EM gives them; whole counts are looked up
-        if self.name in LIKELIHOODS:
-            return xlogy(counts, counts) if expected else self._n_log_n.take(counts)
-        if self.name == "bdeu":
-            prior = self.ess * merged / cells
-            return gammaln(counts + prior) - gammaln(prior)
-        if expected:
-            return self._dirichlet_terms(counts, merged)
-        if merged not in self._look_ups:
-            self._look_ups[merged] = self._dirichlet_terms(np.arange(self.counter.rows + 1), merged)
-        return self._look_ups[merged].take(counts, axis=0)
+    @cached_property
+    def _case_terms(self) -> np.ndarray:
+        return _dirichlet(np.arange(self.counter.rows + 1)[:, None], STRENGTHS)
 
-    def _dirichlet_terms(self, counts: np.ndarray, merged: int) -> np.ndarray:
-        priors = PRIORS[self.name] * merged
-        return gammaln(np.add.outer(counts, priors)) - gammaln(priors)
+    @cached_property
+    def _cell_terms(self) -> Callable[[int], tuple[np.ndarray, np.ndarray]]:
+        counter = self.counter
 
-    def _fits(self, counts: np.ndarray, cells: Cells, starts: np.ndarray | list[int]) -> np.ndarray:
-        """The unpenalised scores of tables that stand side by side on the last axis."""
-        joint = self._terms(counts.reshape(-1, counts.shape[2]), cells, 1)
-        given = self._terms(np.add.reduce(counts), cells, len(counts))
-        fits = np.add.reduceat(np.add.reduce(joint) - np.add.reduce(given), starts)
-        if fits.ndim > 1:
-            return np.logaddexp.reduce(fits, axis=1) - math.log(fits.shape[1])
-        return fits
+        @lru_cache(max(2, LOOK_UP_ROWS // counter.rows))
+        def look_up(child: int) -> tuple[np.ndarray, np.ndarray]:
+            """The terms of each state's possible counts, end to end, and where each starts."""
+            sizes = counter.table([child]) + 1
+            starts = sizes.cumsum() - sizes
+            counts = np.arange(sizes.sum()) - starts.repeat(sizes)
+            steps = np.log(counts[:, None] + _priors(sizes - 1).repeat(sizes, axis=0))
+            sums = steps.cumsum(axis=0) - steps
+            return sums - sums[starts].repeat(sizes, axis=0), starts
 
-    def of_table(self, counts: np.ndarray) -> float:
-        """The score of a table with the variable on its first axis."""
-        card = len(counts)
-        cases = counts.size // card
-        cost = self._parameter_cost * (card - 1) * cases + self._edge_cost * (counts.ndim - 1)
-        return self._fits(counts.reshape(card, cases, 1), counts.size, [0]).item() - cost
+        return look_up
+
+    def _mixture(self, child: int, counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """By column and strength."""
+        if counts.dtype.kind == "f":  # as EM gives them; whole counts are looked up
+            priors = _priors(counts.sum(axis=(1, 2)))[:, None, None]
+            joint = _dirichlet(counts[..., None], priors).sum(axis=(0, 1))
+            return joint - _dirichlet(totals[..., None], STRENGTHS).sum(axis=0)
+        terms, starts = self._cell_terms(child)
+        if counts.size < 20_000:
+            places = (counts + starts[:, None, None]).reshape(-1, counts.shape[2])
+        else:  # most cells of a large table are empty
+            states, cases = np.nonzero(counts.any(axis=2))
+            places = counts[states, cases] + starts[states, None]
+        joint = np.add.reduce(terms.take(places, axis=0))
+        return joint - np.add.reduce(self._case_terms.take(totals, axis=0))
+
+    def _fits(
+        self, child: int, counts: np.ndarray, cells: Cells, starts: Sequence[int] | np.ndarray
+    ) -> np.ndarray:
+        """The unpenalised scores of tables that stand side by side on the last of three axes."""
+        totals = np.add.reduce(counts)
+        self.work += counts.size
+        if self.name == "mixture":
+            fits = np.add.reduceat(self._mixture(child, counts, totals), starts)
+            return np.logaddexp.reduce(fits, axis=1) - math.log(len(STRENGTHS))
+        if self.name not in LIKELIHOODS:
+            prior = self.ess / cells if self.name == "bdeu" else 1.0
+            joint = _dirichlet(counts, prior)
+            given = _dirichlet(totals, prior * len(counts))
+        elif counts.dtype.kind == "f":
+            joint = xlogy(counts, counts)
+            given = xlogy(totals, totals)
+        else:
+            joint = self._n_log_n.take(counts)
+            given = self._n_log_n.take(totals)
+        return np.add.reduceat(np.add.reduce(np.add.reduce(joint) - given), starts)
+
+    def of_tables(self, child: int, tables: list[np.ndarray]) -> list[float]:
+        """The scores of tables with the same variable on their first axis."""
+        card = self.cards[child]
+        cases = [table.size // card for table in tables]
+        counts = np.concatenate([table.reshape(card, 1, -1) for table in tables], axis=2)
+        cells = card * np.repeat(cases, cases) if self.name == "bdeu" else 0
+        fits = self._fits(child, counts, cells, [0, *itertools.accumulate(cases[:-1])]).tolist()
+        return [
+            fit - self._parameter_cost * (card - 1) * own - self._edge_cost * (table.ndim - 1)
+            for fit, own, table in zip(fits, cases, tables, strict=True)
+        ]
+
+    def _known(self, child: int, parents: Family) -> float | None:
+        if (value := self._locals.get((child, parents))) is None:
+            for i, parent in enumerate(parents):
+                key = child, parents[:i] + parents[i + 1 :]
+                scores = self._extensions.get(key, self._narrow_extensions.get(key))
+                if scores is not None and scores.item(parent) > -math.inf:
+                    value = self._locals[child, parents] = scores.item(parent)
+                    break
+        return value
+
+    def _table(self, child: int, parents: Family) -> np.ndarray:
+        counter, family = self._counting(child, parents)
+        self.work += counter.rows // 4 + 3_000
+        return counter.table(family)
 
     def local(self, child: int, parents: Family) -> float:
         """The score of one family. Parents are sorted."""
-        if (value := self._locals.get((child, parents))) is None:
-            value = self._locals[child, parents] = self._local(child, parents)
+        if (value := self._known(child, parents)) is None:
+            (value,) = self.of_tables(child, [self._table(child, parents)])
+            self._locals[child, parents] = value
         return value
 
-    def _local(self, child: int, parents: Family) -> float:
-        for i, parent in enumerate(parents):
-            known = self.extensions.get((child, parents[:i] + parents[i + 1 :]))
-            if known is not None and known.item(parent) > -math.inf:
-                return known.item(parent)
-        return self.of_table(self.counter.table((child, *parents)))
-
     def total(self, parents: Parents) -> float:
-        return math.fsum(self.local(i, sort(each)) for i, each in enumerate(parents))
+        return math.fsum(self.local(i, each) for i, each in enumerate(parents))
 
-    def _extend(self, child: int, parents: Family, counts: np.ndarray) -> None:
-        """Store the score with each variable as one more parent."""
+    def losses(self, child: int, parents: Family) -> list[float]:
+        """The change in score from removing each parent. One table gives them all."""
+        rests = [parents[:i] + parents[i + 1 :] for i in range(len(parents))]
+        if lacking := [i for i, rest in enumerate(rests) if self._known(child, rest) is None]:
+            table = self._table(child, parents)
+            values = self.of_tables(child, [np.add.reduce(table, axis=i + 1) for i in lacking])
+            self._locals.update(zip([(child, rests[i]) for i in lacking], values, strict=True))
+        whole = self.local(child, parents)
+        changes = [self._locals[child, rest] - whole for rest in rests]
+        return [round(change / TIE_STEP) * TIE_STEP for change in changes]
+
+    def _extended(self, child: int, family: Family, counter: Counter) -> np.ndarray:
+        """The score with each of the counter's variables as one more parent.
+
+        `family` is the child and its parents, as the counter numbers them.
+        """
         card = self.cards[child]
-        sizes = self.counter.sizes
-        cells = card * math.prod([self.cards[parent] for parent in parents])
-        each_state = cells * sizes[self.counter.owner] if self.name == "bdeu" else cells
-        scores = self._fits(counts, each_state, self.counter.starts)
+        sizes = counter.sizes
+        cells = math.prod([counter.cards[member] for member in family])
+        each_state = cells * sizes[counter.owner] if self.name == "bdeu" else cells
+        self.work += counter.rows * (len(counter.owner) + 70) // 100 + 5_000
+        scores = self._fits(child, counter.extended(family), each_state, counter.starts)
         if self._edge_cost:
-            scores -= self._edge_cost * (len(parents) + 1)
+            scores -= self._edge_cost * len(family)
         else:
             scores -= self._parameter_cost * (cells - cells // card) * sizes
         if cells * self._most_states > SEARCH_CELLS:
             scores[cells * sizes > SEARCH_CELLS] = -np.inf
-        for member in (child, *parents):
+        for member in family:
             scores[member] = -np.inf
-        self.extensions[child, parents] = scores
+        return scores
 
     def _first_parents(self) -> None:
         """All one-parent families at once: in likelihood, a parent gains its information."""
-        gains = pairwise([self.counter], self._n_log_n)
+        gains = pairwise(self.counter, None, self._n_log_n)
         sizes = self.counter.sizes
-        alone = -gains.diagonal() - self._parameter_cost * (sizes - 1)
-        scores = gains + alone[:, None] - self._parameter_cost * np.outer(sizes - 1, sizes - 1)
-        scores[np.outer(sizes, sizes) > SEARCH_CELLS] = -np.inf
+        costs = self._parameter_cost * (sizes - 1)
+        alone = -gains.diagonal() - costs
+        scores = gains + alone[:, None] - costs[:, None] * (sizes - 1)
+        if self._most_states**2 > SEARCH_CELLS:
+            scores[np.outer(sizes, sizes) > SEARCH_CELLS] = -np.inf
         np.fill_diagonal(scores, -np.inf)
         for child, value in enumerate(alone.tolist()):
             self._locals[child, ()] = value
-            self.extensions[child, ()] = scores[child]
+            self._extensions[child, ()] = scores[child]
 
     def gains(self, child: int, parents: Family) -> np.ndarray:
         """The change in score from adding each variable as a parent."""
-        if not self.extensions and self.name in LIKELIHOODS:
+        if not self._extensions and self.name in LIKELIHOODS:
             self._first_parents()
-        if (child, parents) not in self.extensions:
-            self._extend(child, parents, self.counter.extended((child, *parents)))
-        return on_grid(self.extensions[child, parents] - self.local(child, parents))
+        if (child, parents) not in self._extensions:
+            self._extensions[child, parents] = self._extended(
+                child, (child, *parents), self.counter
+            )
+        return on_grid(self._extensions[child, parents] - self.local(child, parents))
 
-    def loss(self, child: int, parents: Family, parent: int) -> float:
-        """The change in score from removing a parent."""
-        rest = tuple([p for p in parents if p != parent])
-        return round((self.local(child, rest) - self.local(child, parents)) / TIE_STEP) * TIE_STEP
+    def narrow(self, child: int, candidates: Iterable[int]) -> None:
+        """Add to the candidate parents that `narrow_gains` counts, which is quicker than all."""
+        earlier = self._narrow[child].place if child in self._narrow else {}
+        variables = sorted({child, *candidates, *earlier})
+        states = sum(self.cards[v] for v in variables)
+        if len(variables) > len(earlier) and self.counter.rows * states <= NARROW_CELLS / len(
+            self.cards
+        ):
+            place = {variable: i for i, variable in enumerate(variables)}
+            self._narrow[child] = Narrow(
+                self.counter.narrowed(variables), np.array(variables), place
+            )
+
+    def _counting(self, child: int, parents: Family) -> tuple[Counter, Family]:
+        """The narrowest counter that has the family, and the family in its numbering."""
+        narrow = self._narrow.get(child)
+        if narrow is None or not narrow.place.keys() >= set(parents):
+            return self.counter, (child, *parents)
+        return narrow.counter, tuple([narrow.place[member] for member in (child, *parents)])
+
+    def narrow_gains(self, child: int, parents: Family) -> np.ndarray:
+        counter, family = self._counting(child, parents)
+        if counter is self.counter:
+            return self.gains(child, parents)
+        key = child, parents
+        variables = self._narrow[child].variables
+        scores = self._narrow_extensions[key] = np.full(len(self.cards), -np.inf)
+        if key in self._extensions:
+            scores[variables] = self._extensions[key][variables]
+        else:
+            scores[variables] = self._extended(child, family, counter)
+        return on_grid(scores - self.local(child, parents))
+
+
+def _priors(counts: np.ndarray) -> np.ndarray:
+    """The mixture score's, by state and strength."""
+    weights = (counts[:, None] + 0.5) ** LEAN
+    return weights / weights.sum(axis=0) * STRENGTHS

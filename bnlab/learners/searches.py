@@ -62,7 +62,7 @@ def order_search(
     data: Dataset,
     seed: int,
     *,
-    rounds: int = 2,
+    rounds: int = 8,
     score: Score = "mixture",
     ess: float = 1.0,
     start: Structure | None = None,

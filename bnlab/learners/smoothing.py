@@ -25,7 +25,10 @@ Method = Literal["backoff", "laplace", "bdeu", "none"]
 # The priors: rows that are spread as the lower level, and rows in each cell. Each has one of them.
 CENTRED = np.array([0.5, 2, 8, 32, 200, 0, 0, 0, 0])[:, None]
 UNIFORM = np.array([0, 0, 0, 0, 0, 0.02, 0.1, 0.4, 2])[:, None]
-LOG_WEIGHTS = -(np.log(CENTRED / 8 + UNIFORM / 0.25) ** 2) / 8
+WEIGHTS = np.exp(-(np.log(CENTRED / 8 + UNIFORM / 0.25) ** 2) / 8)
+WEIGHTS /= WEIGHTS.sum()
+ROOT_PRIOR = 0.5  # per cell of a table without parents
+EXCEPTIONS = 0.15  # the share of a table's cases that may follow a prior of their own
 UNSEEN_SHARE = 0.15  # of a case without rows, that is not its centre
 
 
@@ -100,34 +103,63 @@ class Level(NamedTuple):
     probabilities: np.ndarray
 
 
-def _level(tables: list[np.ndarray], lower: Level | None) -> Level:
+def _normalised(weights: np.ndarray) -> np.ndarray:
+    return weights / np.add.reduce(weights)
+
+
+def _likelihoods(logs: np.ndarray) -> np.ndarray:
+    return np.exp(logs - np.maximum.reduce(logs))
+
+
+def _prior_weights(evidence: np.ndarray, cases: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """Each prior's posterior weight in each case, from its log marginal likelihood there.
+
+    A table's cases share one prior, but for a few exceptions. A network's tables tend to be alike,
+    so how common each prior is among them is learned first.
+    """
+    alone = _normalised(_likelihoods(evidence) * WEIGHTS)
+    fitting = alone * ((1 - EXCEPTIONS) / WEIGHTS) + EXCEPTIONS
+    by_table = _likelihoods(np.add.reduceat(np.log(fitting), cases.cumsum() - cases, axis=1))
+    common = _normalised(by_table * WEIGHTS).sum(axis=1, keepdims=True) + 2 * WEIGHTS
+    regular = _normalised(by_table * common).take(owner, axis=1) * (1 - EXCEPTIONS / fitting)
+    return regular + (1 - np.add.reduce(regular)) * alone
+
+
+def _first_level(tables: list[np.ndarray]) -> Level:
+    """Without parents, there are rows enough for any weak prior."""
+    mass = np.concatenate(tables) + ROOT_PRIOR
+    cards = np.array([len(table) for table in tables])
+    starts = cards.cumsum() - cards
+    totals = np.add.reduceat(mass, starts).repeat(cards)
+    return Level(starts, np.ones_like(cards), mass, mass / totals)
+
+
+def _next_level(tables: list[np.ndarray], lower: Level) -> Level:
     counts = np.concatenate([table.ravel() for table in tables], dtype=float)
     cases = np.array([table.size // table.shape[-1] for table in tables])
     owner = np.arange(len(tables)).repeat(cases)
     cards = np.array([table.shape[-1] for table in tables])[owner]
     starts = cards.cumsum() - cards
     case = np.arange(len(cards)).repeat(cards)
-    centre = np.ones(len(counts))
-    if lower is not None:
-        copies = np.array([table.shape[-2] for table in tables]).repeat(lower.cases[: len(tables)])
-        shift = lower.starts[: len(copies)].repeat(copies) - starts
-        centre = np.maximum(lower.mass[np.arange(len(counts)) + shift[case]] - counts, 1e-9)
+    copies = np.array([table.shape[-2] for table in tables]).repeat(lower.cases[: len(tables)])
+    shift = lower.starts[: len(copies)].repeat(copies) - starts
+    centre = np.maximum(lower.mass[np.arange(len(counts)) + shift[case]] - counts, 1e-9)
     centre /= np.add.reduceat(centre, starts)[case]
     totals = np.add.reduceat(counts, starts)
 
-    def evidence(counts: np.ndarray, priors: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        terms = gammaln(counts + priors) - gammaln(priors)
-        return np.array([np.bincount(owners, each, len(tables)) for each in terms])
-
-    cells = np.flatnonzero(counts)
-    used = np.flatnonzero(totals)
-    logs = evidence(counts[cells], CENTRED * centre[cells] + UNIFORM, owner[case[cells]])
-    logs = logs - evidence(totals[used], CENTRED + UNIFORM * cards[used], owner[used]) + LOG_WEIGHTS
-    weights = np.exp(logs - logs.max(axis=0))
-    shares = (weights / weights.sum(axis=0))[:, owner] / (totals + CENTRED + UNIFORM * cards)
-    per_row = shares.sum(axis=0)[case]
-    prior = (CENTRED * shares).sum(axis=0)[case] * centre + (UNIFORM * shares).sum(axis=0)[case]
-    prior = np.where(totals[case] > 0, prior, UNSEEN_SHARE * prior + (1 - UNSEEN_SHARE) * centre)
+    cells = counts.nonzero()[0]
+    used = totals.nonzero()[0]
+    priors = CENTRED * centre[cells] + UNIFORM
+    terms = gammaln(counts[cells] + priors) - gammaln(priors)
+    strengths = CENTRED + UNIFORM * cards
+    evidence = gammaln(strengths) - gammaln(totals + strengths)
+    evidence[:, used] += np.add.reduceat(terms, cells.searchsorted(starts[used]), axis=1)
+    shares = _prior_weights(evidence, cases, owner) / (totals + strengths)
+    per_row = np.add.reduce(shares)[case]
+    centred = np.add.reduce(CENTRED * shares)
+    uniform = np.add.reduce(UNIFORM * shares) * np.where(totals > 0, 1, UNSEEN_SHARE)
+    centred = np.where(totals > 0, centred, 1 - uniform * cards)
+    prior = centred[case] * centre + uniform[case]
     return Level(starts, cases, counts + prior / per_row, counts * per_row + prior)
 
 
@@ -144,7 +176,7 @@ def backoff(counts: list[np.ndarray]) -> list[np.ndarray]:
     level = None
     for depth in range(len(ladders[0])):
         tables = [ladder[depth] for ladder in ladders if depth < len(ladder)]
-        level = _level(tables, level)
+        level = _first_level(tables) if level is None else _next_level(tables, level)
         start = 0
         for number, table in zip(deepest_first, tables, strict=False):
             if table is counts[number]:

@@ -1,7 +1,6 @@
 """Naive Bayes and the structures that are built from pairwise information."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -49,11 +48,17 @@ def forest(data: Dataset, target: int | None, score: Likelihood) -> Parents:
     return parents
 
 
-def filled_by_tree(data: Dataset, target: int | None, seed: int) -> Dataset:
+def filled_by_tree(data: Dataset, target: int | None, seed: int, linked: bool = True) -> Dataset:
+    """Unless `linked`, the features have no edges among them."""
+
+    def structure(rows: Dataset, _: Parents) -> Parents:
+        return (
+            forest(rows, target, "aic") if linked or target is None else naive_bayes(rows, target)
+        )
+
     if not data.incomplete:
         return data
-    tree: Callable[[Dataset], Parents] = partial(forest, target=target, score="aic")
-    return completed(data, tree(data), lambda filled, _: tree(filled), GAP_ROUNDS, seed)
+    return completed(data, structure(data, []), structure, GAP_ROUNDS, seed)
 
 
 def naive_bayes(data: Dataset, target: int) -> Parents:

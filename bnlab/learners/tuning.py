@@ -30,13 +30,12 @@ class Adam:
 def tuned(
     fitter: Fitter, mixture: Mixture, counts: Counts, rows: np.ndarray, rng: np.random.Generator
 ) -> Mixture:
-    labelled = rows[fitter.labels[rows] >= 0]
     first = mixture
-    sizes = (counts.sizes + 1 / counts.starts) / len(rows)
+    sizes = (counts.sizes + 0.2) / len(rows)
     for_tables = Adam()
     for_weights = Adam()
     for step in range(1, STEPS):
-        batch = rng.choice(labelled, BATCH)
+        batch = rng.choice(rows, BATCH)
         hidden = rng.random((BATCH, 1)) * HIDDEN_SHARE
         design = fitter.design(batch, rng.random((BATCH, len(fitter.cards))) >= hidden)
         logs = design @ np.log(mixture.tables) + np.log(mixture.weights)

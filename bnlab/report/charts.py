@@ -24,7 +24,7 @@ BASELINE_COLOURS = {MAJORITY: "#C8C8C8", REFIT: "#888888", TRUE: "#505050"}
 COLOURS = [figures.ORANGE, figures.BLUE, figures.GREEN, figures.PINK]
 COLOURS += [figures.VERMILION, figures.SKY, figures.YELLOW]
 LEAST_ROWS = 10  # a calibration bin with fewer is noise
-Handles = dict[str, Artist | tuple[Artist, ...]]
+Handles = dict[str, Artist]
 
 
 class Look(NamedTuple):
@@ -85,7 +85,7 @@ def _bars(axes: Axes, table: pd.DataFrame, value: str, spread: list[pd.Series]) 
         places = table["target"][own].map(targets.index).to_numpy(float) - 0.4 + width * (i + 0.5)
         errors = [side[own] for side in spread]
         bars = axes.bar(places, table[value][own], width * 0.92, yerr=errors, color=look.colour)
-        handles[model] = bars
+        handles[model] = bars[0]
         if len(targets) == 1:
             axes.bar_label(bars, [f"{table[value][own].iloc[0]:.3f}"], padding=2, fontsize=9)
     axes.set_xticks(range(len(targets)), [folded(target, 22) for target in targets])

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -36,7 +36,7 @@ MANY_LINES = 300  # past this, lines of one stroke are drawn as one path
 class Stroke(NamedTuple):
     colour: str
     width: float
-    dashes: str | tuple[int, tuple[float, ...]] = "-"
+    dashes: Literal["-"] | tuple[int, tuple[float, ...]] = "-"
 
     def sample(self) -> Line2D:
         return Line2D([], [], color=self.colour, linewidth=self.width, linestyle=self.dashes)

@@ -22,7 +22,7 @@ VERMILION = "#D55E00"
 SKY = "#56B4E9"
 YELLOW = "#F0E442"
 GREY = "#999999"
-STYLE = {
+STYLE: dict = {
     "text.parse_math": False,  # a name with $ stays as typed
     "text.usetex": False,
     "svg.fonttype": "none",

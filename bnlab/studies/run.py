@@ -69,7 +69,7 @@ def _judge(rows: list[dict], tables: int) -> list[str]:
 
 
 def _gather(plan: Plan, tasks: list[Task], records: dict[str, Record], reused: int) -> Study:
-    tables = defaultdict(list)
+    tables: dict[tuple, list[dict]] = defaultdict(list)
     failures = []
     notes = []
     for task in tasks:

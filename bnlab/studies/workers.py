@@ -7,7 +7,8 @@ import operator
 import pickle
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
 
 from joblib import Parallel, delayed
 
@@ -16,20 +17,13 @@ from bnlab.evaluation.running import failure_text
 from bnlab.studies.cells import Record, Task
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
 CONNECT_SECONDS = 10
 POLL_SECONDS = 1
-# How many parts of each version must agree. The scheduler needs only the first three.
-AGREEING = {
-    "python": 2,
-    "dask": 3,
-    "distributed": 3,
-    "bnlab": 3,
-    "pgmpy": 3,
-    "numpy": 2,
-    "pandas": 2,
-}
+# How many parts of each version must agree: on every machine, and on workers also these.
+EVERYWHERE = {"python": 2, "dask": 3, "distributed": 3}
+ON_WORKERS = {"bnlab": 3, "pgmpy": 3, "numpy": 2, "pandas": 2}
 Records = dict[str, Record]
 
 
@@ -49,21 +43,27 @@ def run_locally(tasks: list[Task], jobs: int) -> Iterator[Records]:
             yield {key: record for key, record in _failed(task, error).items() if key not in done}
 
 
+def _check_version(who: str, name: str, theirs: object, own: str) -> None:
+    parts = (EVERYWHERE | ON_WORKERS)[name]
+    if str(theirs).split(".")[:parts] != own.split(".")[:parts]:
+        has = f"{name} version {theirs}" if isinstance(theirs, str) else f"no working {name}"
+        raise BnlabError(
+            f"{who} has {has}, and this process has version {own}. "
+            "Install the same versions everywhere."
+        )
+
+
 def _check_versions(client: "Client") -> None:
     """With other versions, tasks can't be unpacked, or give other results."""
-    found = client.get_versions(packages=["bnlab", "pgmpy"])
-    own = found["client"]["packages"]
-    peers = {f"The worker {address}": each for address, each in found["workers"].items()}
-    for who, facts in {"The scheduler": found["scheduler"], **peers}.items():
-        for name in AGREEING if who in peers else list(AGREEING)[:3]:
-            theirs = facts["packages"].get(name)
-            parts = AGREEING[name]
-            if str(theirs).split(".")[:parts] != str(own[name]).split(".")[:parts]:
-                has = f"{name} version {theirs}" if theirs else f"no {name}"
-                raise BnlabError(
-                    f"{who} has {has}, and this process has version {own[name]}. "
-                    "Install the same versions everywhere."
-                )
+    found = cast(dict, client.get_versions())
+    machines = {f"The worker {address}": facts for address, facts in found["workers"].items()}
+    for who, facts in {"The scheduler": found["scheduler"], **machines}.items():
+        for name in EVERYWHERE:
+            _check_version(who, name, facts["packages"][name], found["client"]["packages"][name])
+    for name in ON_WORKERS:
+        attribute = f"{name}:__version__"
+        for address, theirs in client.run(resolve_name, attribute, on_error="return").items():
+            _check_version(f"The worker {address}", name, theirs, resolve_name(attribute))
 
 
 def _await_workers(client: "Client", known: set[str]) -> None:
@@ -86,7 +86,7 @@ def run_on_cluster(tasks: list[Task], scheduler: str) -> Iterator[Records]:
         ) from None
     waiting = tasks[::-1]
     known: set[str] = set()
-    running = {}
+    running: dict[Future, Task] = {}
     try:
         with Client(scheduler, timeout=CONNECT_SECONDS) as client:
             while waiting or running:

@@ -1,11 +1,13 @@
 import io
 import json
+import os
+import re
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
-from helpers import ROOT, patients
+from helpers import CASES, ROOT, patients
 
 import bnlab
 from bnlab.evaluation.result import COLUMNS
@@ -135,3 +137,82 @@ def test_light_commands_import_nothing_heavy(command):
         [sys.executable, "-X", "importtime", "-m", "bnlab", command], capture_output=True
     )
     assert run.returncode == 0 and run.stdout and b"numpy" not in run.stderr
+
+
+def test_all_marginals_joints_and_completions(cli, tmp_path):
+    out = cli("query", "asia", "--given", "xray=yes", "--out", "b.png")[1]
+    assert "0.488711" in out and "xray *" in out and "findings: 0.11029" in out
+    assert (tmp_path / "b.png").exists()
+    findings = ["--given", "dysp=yes:0.9|no:0.2", "--do", "smoke=no", "--format", "csv"]
+    table = pd.read_csv(io.StringIO(cli("query", "asia", "lung", "tub", *findings)[1]))
+    expected = bnlab.query(
+        "asia", ["lung", "tub"], {"dysp": {"yes": 0.9, "no": 0.2}}, do={"smoke": "no"}
+    )
+    assert table["probability"].tolist() == pytest.approx(expected.tolist())
+    assert (
+        "lung      yes"
+        in cli("query", "asia", "--given", "xray=yes,dysp=yes", "--most-probable")[1]
+    )
+
+
+def test_predict_and_impute_return_every_row_and_column(cli):
+    rows = CASES / "index_and_blank_row.csv"
+    options = ["--target", "smoke", "--explain", "--threshold", "yes=0.3"]
+    header, *lines = cli("predict", "asia", rows, *options)[1].splitlines()
+    assert header.startswith(",bronc,lung,predicted,P(yes),P(no),reason 1")
+    assert [line.split(",")[0] for line in lines] == ["1007", "2345", "", "18"]
+    assert "bronc=yes (+0.69)" in lines[0] and ",no,no,yes," in lines[3]
+    filled = pd.read_csv(io.StringIO(cli("impute", "asia", rows)[1]))
+    assert filled.shape == (4, 9) and filled.iloc[:, 1:].notna().all(axis=None)
+
+
+def test_impute_keeps_numbers_as_typed(cli, write):
+    write("new.csv", "dose,class\n2.40,\n,sick\n")
+    out = cli("impute", ROOT / "tests" / "stored" / "model.bif", "new.csv")[1]
+    assert out.splitlines()[1:] == ["2.40,well,east", '"(2.5, inf)",sick,(missing)']
+
+
+def test_describe_and_an_experts_graph(cli, write):
+    lines = cli("describe", CASES / "genotypes.csv")[1].splitlines()
+    assert len(lines) == 4 and "AA, Aa, aa" in lines[1]
+    write("edges.csv", "from,to\nsex,survived\n")
+    options = ["--count", "Freq", "--structure", "edges.csv", "--smoothing", "none"]
+    assert cli("learn", CASES / "counts.csv", *options, "--out", "m.bif")[0] == 0
+    assert "female  0.25  0.75" in cli("show", "m.bif", "--tables")[1]
+    assert "[survived|sex]" in cli("show", "edges.csv")[1]
+
+
+def test_tiers_and_consensus(cli):
+    cli("sample", "asia", "--out", "a.csv")
+    options = ["--tier", "dysp,xray", "--bootstrap", 3, "--jobs", 1, "--consensus", 0.5]
+    status, out, _ = cli("learn", "a.csv", *options)
+    assert status == 0 and "dysp" in re.search(r"bronc <- .*", out)[0]
+
+
+def test_control_characters_never_reach_the_terminal(cli, write, monkeypatch):
+    write("a.csv", "x\x1b[31m,y\n" + "a\x1b[2J,p\nb,q\n" * 5)
+    cli("learn", "a.csv", "--target", "y", "--out", "m.bif")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    commands = ["describe a.csv", "show m.bif --tables", "query m.bif", "sample m.bif"]
+    for command in [*commands, "compare a.csv --target y", "show \x1b[2J.bif"]:
+        shown = "".join(cli(*command.split())[1:])
+        assert "\\x1b" in shown or command.startswith("compare")
+        assert "\x1b" not in shown
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full disk")
+def test_a_full_disk_on_standard_output():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "bnlab", "networks"]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert run.returncode == 2 and run.stderr.count("\n") == 1 and "No space" in run.stderr
+
+
+def test_help_is_grouped_with_real_metavariables(cli):
+    out = cli("compare", "--help")[1]
+    assert (
+        "Reading the table" in out
+        and "COLUMN=RULE" in out
+        and "<list" not in out + cli("query", "--help")[1]
+    )
+    assert cli("predict")[0] == 2

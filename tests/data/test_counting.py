@@ -36,3 +36,13 @@ def test_a_large_table_drops_only_empty_cases():
     counts = Counter(matrix, [40] * 4).extended([0, 1, 2])[..., 120:]
     expected = by_hand(matrix, [40] * 4, [0, 1, 2, 3]).reshape(40, -1, 40)
     assert (counts == expected[:, expected.any(axis=(0, 2))]).all()
+
+
+def test_rows_that_are_alike_are_counted_once_with_a_weight():
+    matrix = (np.random.default_rng(0).random((5, 140_000)) < 0.1).astype(np.int8)
+    narrow = Counter(matrix, [2] * 5).narrowed([0, 2, 3])
+    plain = Counter(matrix[[0, 2, 3]], [2] * 3)
+    assert narrow.rows == 8 and (narrow.table([0, 1]) == plain.table([0, 1])).all()
+    for other in "_sparse_cost", "_bincount_cost":
+        setattr(narrow, other, -1 if other == "_sparse_cost" else -2)
+        assert (narrow.extended([0, 1]) == plain.extended([0, 1])).all()

@@ -9,6 +9,7 @@ from bnlab.core import limits
 from bnlab.inference import eliminator, planning
 from bnlab.inference.posteriors import ENGINES
 from bnlab.loaders.catalog import catalog
+from bnlab.loaders.networks import read_network
 
 engines = pytest.mark.parametrize("engine", ENGINES)
 
@@ -157,3 +158,11 @@ def test_rows_that_do_not_fit_name_the_culprit(asia, target, rows, cause):
 
 def test_no_rows(asia):
     assert bnlab.posterior(asia, "smoke", bnlab.sample(asia, 0)).shape == (0, 2)
+
+
+@pytest.mark.parametrize("name, cells", [("link", 1e8), ("munin1", 2.5e8)])
+def test_hard_networks_get_an_order_that_fits(name, cells):
+    network = read_network(name)
+    planner = planning.Planner(network.factors, planning.Need.EVERYTHING)
+    (plan,) = planner.plans(network.schema.gaps(1))
+    assert plan.cells < cells

@@ -200,3 +200,35 @@ def test_a_function_is_a_learner(lab):
 def test_bad_arguments_name_the_cause(lab, learner, options, cause):
     with pytest.raises(BnlabError, match=cause):
         bnlab.learn(lab[0], learner, **options)
+
+
+@pytest.mark.parametrize("learner", SEARCHES)
+def test_no_edge_leads_into_an_earlier_tier(asia, learner):
+    dag = bnlab.learn(bnlab.sample(asia, 3000), learner, tiers=[["dysp", "xray"], ["either"]])
+    tier = {"dysp": 0, "xray": 0, "either": 1}
+    assert all(tier.get(a, 2) <= tier.get(b, 2) for a, b in dag.edges()) and dag.degree("dysp")
+    with pytest.raises(BnlabError, match="two tiers"):
+        bnlab.learn(bnlab.sample(asia, 10), learner, tiers=[["dysp"], ["dysp"]])
+
+
+def test_an_option_without_effect_is_an_error(lab):
+    for call in (
+        lambda: bnlab.learn(lab[0], "hc", ess=10),
+        lambda: bnlab.fit(LAB_TRUTH, lab[0], "laplace", ess=10),
+        lambda: bnlab.score(LAB_TRUTH, lab[0], ess=10),
+        lambda: bnlab.compare(lab[0], "S", learners=["hc"], ess=10),
+    ):
+        with pytest.raises(BnlabError, match="no effect"):
+            call()
+
+
+def test_ess_reaches_the_tables_through_every_interface(lab, cli):
+    data = lab[0][:50]
+    expected = ((data["S"] == "yes").sum() + 50) / 150
+    data.to_csv("a.csv", index=False)
+    options = ["--smoothing", "bdeu", "--option", "ess=100"]
+    cli("learn", "a.csv", "--target", "S", "--learner", "nb", *options, "--out", "m.bif")
+    estimator = bnlab.NetworkClassifier("nb", smoothing="bdeu", options={"ess": 100})
+    result = bnlab.compare(data, "S", test=lab[1], learners=["nb"], smoothing="bdeu", ess=100)
+    for model in "m.bif", estimator.fit(data[["L"]], data["S"]).network_, *result.models.values():
+        assert bnlab.query(model, "S")["yes"] == pytest.approx(expected)

@@ -9,7 +9,7 @@ from scipy.stats import dirichlet_multinomial, multinomial
 import bnlab
 from bnlab.core.recipe import Recipe
 from bnlab.learners.learning import read_training
-from bnlab.learners.scores import SCORES, Scorer
+from bnlab.learners.scores import EDGE_COST, LEAN, SCORES, STRENGTHS, Scorer
 
 
 @pytest.mark.parametrize(
@@ -40,23 +40,23 @@ def test_dirichlet_scores_with_unseen_states_and_cases():
     kind = pd.CategoricalDtype(["a", "b", "c"])
     data = pd.DataFrame({"p": list("aaabb"), "x": list("aabab")}, dtype=kind)
 
-    def evidence(prior, *rows):
+    def evidence(priors, *rows):
         """Of the rows in their order: the count's probability, less the multinomial coefficient."""
         return sum(
-            dirichlet_multinomial.logpmf(row, [prior] * 3, sum(row))
+            dirichlet_multinomial.logpmf(row, np.broadcast_to(priors, 3), sum(row))
             - multinomial.logpmf(row, sum(row), [1 / 3] * 3)
             - sum(row) * np.log(3)
             for row in rows
         )
 
     families = [[(3, 2, 0)], [(2, 1, 0), (1, 1, 0)]]
-    mixed = [
-        logsumexp([evidence(a, *rows) for a in (0.05, 0.25, 1, 4)], b=0.25) for rows in families
-    ]
+    leaning = [np.array([3.5, 2.5, 0.5]) ** power for power in LEAN]
+    priors = [m * each / each.sum() for m, each in zip(STRENGTHS, leaning, strict=True)]
+    mixed = [logsumexp([evidence(a, *rows) for a in priors], b=0.25) for rows in families]
     expected = {
         "k2": evidence(1, *families[0], *families[1]),
         "bdeu": evidence(1 / 3, *families[0]) + evidence(1 / 9, *families[1]),
-        "mixture": sum(mixed) - 4,
+        "mixture": sum(mixed) - EDGE_COST,
     }
     assert {name: bnlab.score("[p][x|p]", data, name) for name in expected} == pytest.approx(
         expected
@@ -70,6 +70,12 @@ def test_gains_are_differences_of_scores(name):
     for parents in (), (2,), (1, 2, 3, 5):
         expected = [plain.local(0, (*parents, v)) - plain.local(0, parents) for v in range(6, 20)]
         assert searching.gains(0, parents)[6:] == pytest.approx(expected, abs=1e-5)
+        narrow = Scorer(counter, name, 3.0)
+        narrow.narrow(0, range(1, 8))
+        assert narrow.narrow_gains(0, parents)[6:8] == pytest.approx(expected[:2], abs=1e-5)
+        rests = [tuple(p for p in parents if p != parent) for parent in parents]
+        losses = [plain.local(0, rest) - plain.local(0, parents) for rest in rests]
+        assert narrow.losses(0, parents) == pytest.approx(losses, abs=1e-5)
 
 
 def test_an_incomplete_column_is_no_better_as_a_parent(asia):

@@ -75,3 +75,30 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, asia):
     assert all(name in graph for name in ODD)
     assert len(pd.read_csv(tmp_path / "results.csv")) == 6 and (tmp_path / "errors.png").exists()
     assert "\\<script\\>" in bnlab.format_result(result, "markdown")
+
+
+def test_beliefs_findings_confidence_and_hidden_variables_are_shown(tmp_path):
+    bnlab.plot_marginals("asia", {"xray": "yes"}, {"smoke": "yes"}, tmp_path / "a.svg")
+    shown = texts((tmp_path / "a.svg").read_bytes())
+    lung = bnlab.query("asia", "lung", {"xray": "yes"}, do={"smoke": "yes"})["yes"]
+    assert f"{100 * lung:.1f}" in shown and "finding" in shown and "set by do" in shown
+    data = pd.DataFrame({"a": [0, 1] * 5, "b": [0, 1] * 5})
+    model = bnlab.fit("[H][a|H][b|H:a]", data, hidden={"H": 2})
+    confidence = pd.DataFrame({"from": ["a"], "to": ["b"], "confidence": [0.37]})
+    bnlab.plot_network(model, tmp_path / "a.svg", confidence=confidence)
+    shown = texts((tmp_path / "a.svg").read_bytes())
+    assert "hidden" in shown and "37%" in shown
+
+
+def test_a_long_chain_under_a_hub_is_laid_out_without_overlap():
+    edges = [*itertools.pairwise(range(150)), *(("class", i) for i in range(150))]
+    boxes = [
+        b.get_window_extent() for b in bnlab.plot_network(edges).axes[0].findobj(FancyBboxPatch)
+    ]
+    assert len(boxes) == 151 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_latex_keeps_names_as_text():
+    result = bnlab.compare("asia", "smoke", rows=200, learners={r"\input{x}_%": "nb"})
+    text = bnlab.format_result(result, "latex")
+    assert r"\textbackslash{}input\{x\}\_\%" in text and text.count(r"\begin{tabular}") == 4

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from helpers import ROOT, patients
 import bnlab
 from bnlab import BnlabError
 from bnlab.evaluation import trials
+from bnlab.studies import workers
 from bnlab.studies.file import read_study
 from bnlab.studies.run import run_study
 
@@ -162,23 +164,49 @@ def test_a_damaged_cell_is_computed_anew_and_a_later_format_refused(run, tmp_pat
         run()
 
 
-def test_a_dask_cluster_with_a_worker_that_dies(run, write, tmp_path):
-    from distributed import Client
+def test_a_users_learner_runs_in_any_job_and_an_edit_is_noticed(run, write):
+    code = "def chain(data, parent):\n    return [(parent, 'bronc')]\n"
+    write("mine.py", code)
+    text = 'learners = ["own"]\nseeds = 2\nrows = 100\n[networks]\nasia = []\n'
+    text += '[options.own]\nlearner = "mine:chain"\nparent = "smoke"'
+    first = run(text, jobs=2)
+    assert first.table.query("model == 'own'")["recall"].tolist() == [1 / 8] * 2
+    assert run(text).computed == 0
+    write("mine.py", code.replace("'bronc'", "'xray'"))
+    edited = run(text, jobs=2)
+    assert edited.computed == 2 and not edited.table.query("model == 'own'")["recall"].any()
+    with pytest.raises(BnlabError, match="no function 'chains'"):
+        run(text.replace("mine:chain", "mine:chains"))
 
-    def start(role, *arguments):
+
+def test_gaps_are_an_axis_and_the_summary_has_spread_and_ranks(run):
+    text = 'learners = ["nb", "tan"]\nseeds = 3\nrows = 400\ngaps = [0, 0.6]\ntest_rows = 200\n'
+    result = run(text + '[networks]\nasia = "smoke"\nsachs = "PKA"')
+    own = result.table.query("source == 'sachs' and model == 'true-refit'").groupby("gaps")["kl"]
+    summary = result.summary.query("source == 'sachs' and model == 'true-refit'")
+    assert summary["kl"].tolist() == pytest.approx(own.mean().tolist())
+    assert summary["kl_sd"].tolist() == pytest.approx(own.std().tolist())
+    assert own.mean()[0.6] > 2 * own.mean()[0]
+    assert result.ranks.query("gaps == 0")["kl"].tolist() == [2, 1]
+    assert r"$\pm$" in result.format("latex") and max(map(len, result.format().split("\n"))) <= 80
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler on this machine: its address, and a function that starts a worker."""
+    processes = []
+
+    def start(role, *arguments, files=()):
         folder = tmp_path / f"{role}{len(processes)}"  # the client's files are not here
         folder.mkdir()
+        for name, text in files:
+            (folder / name).write_text(text)
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments]
         options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         processes.append(subprocess.Popen(command + options, cwd=folder, stderr=subprocess.DEVNULL))
+        return processes[-1]
 
-    def kill_one(done, total):
-        if done > total / 4:
-            processes[1].kill()
-
-    processes, info = [], tmp_path / "scheduler.json"
-    write("own.bif", (ROOT / "networks" / "asia.bif").read_text())
-    text = STUDY.replace("asia =", '"own.bif" =').replace("seeds = 2", "seeds = 6")
+    info = tmp_path / "scheduler.json"
     try:
         start("scheduler", "--port", "0", "--scheduler-file", str(info))
         for _ in range(600):
@@ -186,15 +214,36 @@ def test_a_dask_cluster_with_a_worker_that_dies(run, write, tmp_path):
                 break
             time.sleep(0.1)
         address = json.loads(info.read_text())["address"]
-        for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny")
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=60)
-            client.run(exec, "import bnlab.studies.cells")
-        result = run(text, scheduler=address, progress=kill_one)
-        assert processes[1].wait(10) != 0 and result.failures.empty
+        yield address, partial(start, "worker", address, "--nthreads", "1", "--no-nanny")
     finally:
         for process in processes:
             process.kill()
             process.wait()
-    assert_same(result, run(text, "local"))
+
+
+def test_a_cluster_is_waited_for_used_and_outlived(run, write, cluster, monkeypatch):
+    address, start_worker = cluster
+    write("own.bif", (ROOT / "networks" / "asia.bif").read_text())
+    text = STUDY.replace("asia =", '"own.bif" =').replace("seeds = 2", "seeds = 6")
+    local = run(text, "local")
+    started = []
+
+    def join_when_asked(notes):
+        assert "Waiting for a worker" in notes[0]
+        started.append(start_worker())
+
+    def kill_the_first(done, total):
+        if done > total / 4:
+            started[0].kill()
+
+    monkeypatch.setattr(workers, "warn", join_when_asked)
+    monkeypatch.setattr(trials, "fit_network", lambda *_: pytest.fail("the client did the work"))
+    assert_same(run(text, scheduler=address, progress=kill_the_first), local)
+    assert len(started) == 2
+
+
+def test_a_worker_with_another_version_stops_the_study(run, cluster):
+    address, start_worker = cluster
+    start_worker(files=[("bnlab.py", "__version__ = '0.0.1'")])
+    with pytest.raises(BnlabError, match="has bnlab version 0.0.1"):
+        run(scheduler=address)

@@ -159,7 +159,7 @@ def find_table(grid: Grid, header: bool | None) -> Cells:
         notes.append("Left out the last row, which holds totals.")
         stop = rows[-2] + 1
 
-    table = {}
+    table: dict[str, pd.api.extensions.ExtensionArray] = {}
     kept = [i for i, name in enumerate(names) if name or filled[used[i], first:stop].any()]
     check_unique(names[i] for i in kept if names[i])
     for place in kept:
@@ -170,4 +170,4 @@ def find_table(grid: Grid, header: bool | None) -> Cells:
             )
         table[names[place]] = columns[place].array[first:stop]
     decimal = {",": ".", None: ".", ";": "?"}.get(grid.separator)
-    return Cells(pd.DataFrame(table, copy=False), notes, decimal)
+    return Cells(pd.DataFrame(table, copy=False), notes, decimal, from_grid=True)

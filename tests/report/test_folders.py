@@ -1,0 +1,65 @@
+"""bnlab replaces and deletes only what it wrote."""
+
+import json
+
+import pytest
+from helpers import patients
+
+import bnlab
+from bnlab.evaluation import trials
+
+COMPARE = ["compare", "asia", "--rows", 200, "--learners", "nb", "--out", "."]
+STUDY = ["study", "study.toml", "--out", "."]
+
+
+@pytest.fixture(autouse=True)
+def study_file(write):
+    write("study.toml", 'learners = ["nb"]\nrows = 50\ntest_rows = 50\n[networks]\nasia = "smoke"')
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "command, name",
+    [(COMPARE, name) for name in ("settings.json", "report.html", "predictions.csv", "roc.png")]
+    + [(STUDY, name) for name in ("results.csv", "failures.csv", "format.json", "curve_kl.png")],
+)
+def test_a_users_file_stops_the_command_before_any_work(
+    cli, write, tmp_path, monkeypatch, command, name
+):
+    write(name, "{}")
+    before = contents(tmp_path)
+    monkeypatch.setattr(trials, "fit_network", lambda *_: pytest.fail("work was done"))
+    status, _, errors = cli(*command)
+    assert status == 2 and name in errors and contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("command", [COMPARE, STUDY])
+def test_running_again_works_until_a_file_is_edited(cli, tmp_path, command):
+    assert [cli(*command)[0], cli(*command)[0]] == [0, 0]
+    assert cli(*(STUDY if command is COMPARE else COMPARE))[0] == 2
+    with open(tmp_path / "results.csv", "a") as file:
+        file.write("my remark\n")
+    assert cli(*command)[0] == 2 and "my remark" in (tmp_path / "results.csv").read_text()
+
+
+def test_a_studys_input_is_not_replaced(cli, write):
+    write("results.csv", patients().to_csv(index=False))
+    write("study.toml", 'rows = 50\n[data]\n"results.csv" = "class"')
+    assert "also an input" in cli(*STUDY)[2]
+
+
+def test_a_folder_without_a_list_of_files_is_known_by_content(tmp_path, write):
+    result = bnlab.compare("asia", "smoke", rows=200, learners=[])
+    write("settings.json", json.dumps({"settings": {}, "versions": {"bnlab": "0.1.0"}}))
+    write("results.csv", "target,model,error,bayes_error,bayes_error_se\n")
+    write("report.html", "<title>bnlab comparison</title> base64,UE5H")
+    write("calibration.png", "my own picture")
+    write("errors.png", "PNG")
+    with pytest.raises(bnlab.BnlabError, match="has 'calibration.png', which"):
+        bnlab.save_report(result, tmp_path)
+    (tmp_path / "calibration.png").unlink()
+    bnlab.save_report(result, tmp_path)
+    assert "How each column was read" in (tmp_path / "report.html").read_text()
