@@ -2,28 +2,29 @@
 
 Usage: python scripts/benchmark.py [--quick] [PART ...]
 
-The parts are climb, tan, posterior, gaps, compare, load, sample and start; all by default. pyAgrum
-comes with the `bench` extra, and R bnlearn is used if Rscript is on the PATH. Ratios are the
-fastest target peer's time over bnlab's.
+The parts are climb, tan, posterior, gaps, marginals, em, read, compare, load, sample and start; all
+by default. pyAgrum comes with the `bench` extra, and R bnlearn is used if Rscript is on the PATH.
+Ratios are the fastest target peer's time over bnlab's.
 """
 
 import argparse
-import gzip
 import statistics
 import subprocess
 import sys
 import tempfile
-import tomllib
 import warnings
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import peers
 from peers import best_time, pyagrum
 
 import bnlab
+from bnlab.core.limits import NETWORK_BYTES
+from bnlab.loaders.catalog import bundled_path, catalog
+from bnlab.loaders.files import read_bytes
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)
@@ -34,8 +35,6 @@ with warnings.catch_warnings():
     from pgmpy.readwrite import BIFReader
     from pgmpy.structure_score import BIC
 
-NETWORKS = Path(__file__).resolve().parents[1] / "networks"
-CATALOG = tomllib.loads((NETWORKS / "catalog.toml").read_text())
 ASKED_ROWS = 300  # row-by-row peers answer this many rows, and their time is scaled up
 
 
@@ -58,7 +57,7 @@ def climb(name, rows):
 
 def tan(name, rows):
     data, _, names = peers.disguised(name, rows, 1)
-    target = names[CATALOG[name]["target"]]
+    target = names[catalog()[name].target]
 
     def ours():
         model = bnlab.fit(bnlab.learn(data, "tan", target), data)
@@ -78,7 +77,7 @@ def tan(name, rows):
 
 
 def posterior(name, rows, hide=0.0):
-    network, target = bnlab.load_network(name), CATALOG[name]["target"]
+    network, target = bnlab.load_network(name), catalog()[name].target
     data = (
         bnlab.sample(network, rows, 1).drop(columns=target).sample(frac=1, axis=1, random_state=1)
     )
@@ -88,10 +87,7 @@ def posterior(name, rows, hide=0.0):
     plain = VariableElimination(network)
     engines = {"(pgmpy)": lambda row: plain.query([target], row, show_progress=False).values}
     if pyagrum:
-        with tempfile.TemporaryDirectory() as folder:
-            bnlab.save_network(network, path := f"{folder}/network.xmlbif")
-            model = pyagrum.loadBN(Path(path).rename(f"{folder}/network.bifxml").as_posix())
-        lazy = pyagrum.LazyPropagation(model)
+        lazy = pyagrum.LazyPropagation(peers.agrum_network(network))
         lazy.setTargets({target})
         lazy.setNumberOfThreads(1)  # quicker than its default on networks of this size
 
@@ -114,8 +110,62 @@ def gaps(name, rows):
     return posterior(name, rows, hide=0.2)
 
 
+def marginals(name, _):
+    """Under findings on a fifth of the leaves. Every engine starts from the bare network."""
+    network = bnlab.load_network(name)
+    row = bnlab.sample(network, 1, 1).iloc[0]
+    leaves = [variable for variable in network if not network.out_degree(variable)]
+    chosen = np.random.default_rng(1).permutation(leaves)[: max(1, len(leaves) // 5)]
+    given = row[chosen].to_dict()
+    seconds, answer = best_time(lambda: bnlab.marginals(network, given))
+    times = {"bnlab": seconds}
+
+    def ask(engine, model):
+        inference = engine(model)
+        inference.setEvidence(given)
+        inference.makeInference()
+        return np.concatenate([inference.posterior(variable).toarray() for variable in network])
+
+    if pyagrum:
+        model = peers.agrum_network(network)
+        for engine in pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference:
+            times[engine.__name__], theirs = best_time(partial(ask, engine, model))
+            agree(f"marginals of {name}", np.allclose(theirs, answer, atol=1e-5))
+    return times, {}
+
+
+def em(name, rows):
+    """With a fifth of the cells missing. bnlab runs to the end; pyAgrum gets three iterations."""
+    network = bnlab.load_network(name)
+    data = bnlab.sample(network, rows, 1)
+    data = data.mask(np.random.default_rng(1).random(data.shape) < 0.2)
+    seconds, model = best_time(lambda: bnlab.fit(network, data))
+    times = {"bnlab": seconds}
+    figures = {"KL of bnlab": bnlab.diff(model, network).kl}
+    if pyagrum:
+        times["pyAgrum"], theirs = peers.agrum_em(network, data, iterations=3)
+        figures["KL of pyAgrum"] = bnlab.diff(theirs, network).kl
+    return times, figures
+
+
+def read(kind, rows):
+    rng = np.random.default_rng(1)
+    frames = {
+        "words": bnlab.sample("child", rows),
+        "codes": pd.DataFrame(rng.integers(0, 5, (rows, 20))).add_prefix("c"),
+        "decimals": pd.DataFrame(rng.normal(size=(rows, 20)).round(5)).add_prefix("x"),
+    }
+    frames["mixed"] = pd.concat([frame.iloc[:, :7] for frame in frames.values()], axis=1)
+    with tempfile.TemporaryDirectory() as folder:
+        frames[kind].to_csv(path := Path(folder, "data.csv"), index=False)
+        seconds, ours = best_time(lambda: bnlab.read_data(path))
+        spent, theirs = best_time(lambda: pd.read_csv(path))
+    agree(f"the shape of {kind}", ours.shape == theirs.shape)
+    return {"bnlab": seconds, "pandas": spent}, {}
+
+
 def compare(name, rows):
-    network, target = bnlab.load_network(name), CATALOG[name]["target"]
+    network, target = bnlab.load_network(name), catalog()[name].target
     options = {"learners": ["nb", "tan", "hc"], "restarts": 0, "rows": rows}
     seconds, result = best_time(lambda: bnlab.compare(network=network, target=target, **options))
 
@@ -150,9 +200,10 @@ def compare(name, rows):
 
 
 def load(name, _):
-    packed = files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"
     with tempfile.TemporaryDirectory() as folder:
-        Path(path := f"{folder}/{name}.bif").write_bytes(gzip.decompress(packed.read_bytes()))
+        Path(path := f"{folder}/{name}.bif").write_bytes(
+            read_bytes(bundled_path(name), NETWORK_BYTES)
+        )
         seconds, network = best_time(lambda: bnlab.load_network(path))
         spent, theirs = best_time(lambda: BIFReader(path).get_model())
         times = {"bnlab": seconds, "pgmpy": spent}
@@ -164,13 +215,13 @@ def load(name, _):
 
 
 def sample(name, rows):
-    network, target = bnlab.load_network(name), CATALOG[name]["target"]
+    network, target = bnlab.load_network(name), catalog()[name].target
     seconds, data = best_time(lambda: bnlab.sample(network, rows))
     spent, theirs = best_time(lambda: network.simulate(rows, seed=0, show_progress=False))
     shares = [(frame[target] == network.states[target][0]).mean() for frame in (data, theirs)]
     agree(f"samples of {name}", abs(shares[0] - shares[1]) < 3 / rows**0.5)
     times = {"bnlab": seconds, "pgmpy": spent}
-    if peers.RSCRIPT and name != "child":  # nor can R, once they are quoted
+    if peers.RSCRIPT:
         code = f'm <- read.bif("network.bif"); x <- timed(function() rbn(m, {rows}))'
         times["(R)"], _ = peers.run_r(code, data[:2], network)
     return times, {}
@@ -210,7 +261,7 @@ def report(part, cases):
         )
     for label, values in extras.items():
         mean = statistics.geometric_mean if label[0] == "(" else statistics.mean
-        print(f"  {label}: mean {mean(values):.2f}, least {min(values):.2f}")
+        print(f"  {label}: mean {mean(values):.3f}, least {min(values):.3f}")
 
 
 def main():
@@ -220,11 +271,15 @@ def main():
     arguments = parser.parse_args()
     pgmpy.config.set_show_progress(False)
     names = ["asia", "child", "insurance", "alarm", "hepar2", "win95pts"]
-    sizes = [1000, 20_000] + [200_000] * (not arguments.quick)
+    sizes = [1000, 20_000] if arguments.quick else [1000, 20_000, 200_000]
+    large = ["alarm", "hepar2", "andes", "pigs", "munin2", "diabetes", "barley"]
     grid = [(name, rows) for name in names for rows in sizes]
     commands = ["--help", "--version", "networks", "compare alarm --target HYPOVOLEMIA"]
     parts = {
         **dict.fromkeys([climb, tan, posterior, gaps], grid),
+        marginals: [(name, None) for name in large],
+        em: [("alarm", 5000)],
+        read: [(kind, 500_000) for kind in ("words", "codes", "decimals", "mixed")],
         compare: [("alarm", 10_000)],
         load: [(name, None) for name in [*names, "pigs", "munin"]],
         sample: [(name, rows) for name, rows in grid if rows <= 20_000 or name == "alarm"],

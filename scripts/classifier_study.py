@@ -7,6 +7,7 @@ import itertools
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import bnlab
@@ -24,7 +25,7 @@ RUNS = {
 def exact_errors(network, target):
     """Each model's error with unlimited data, from the full joint table."""
     rows = pd.DataFrame(itertools.product(*network.states.values()), columns=list(network.states))
-    chance = pd.Series([network_probability(network, row) for row in rows.to_dict("records")])
+    chance = np.exp(bnlab.log_probability(network, rows))
     # Rows in proportion to their probability stand in for unlimited data.
     population = rows.astype("category").loc[rows.index.repeat((chance * 2e6).round())]
     errors = {"majority": 1 - chance.groupby(rows[target]).sum().max()}
@@ -34,13 +35,6 @@ def exact_errors(network, target):
         predicted = bnlab.posterior(model, target, rows).fillna(0).idxmax(axis=1)
         errors[learner] = chance[predicted != rows[target]].sum()
     return errors
-
-
-def network_probability(network, row):
-    probability = 1.0
-    for cpd in network.cpds:
-        probability *= cpd.values[tuple(cpd.get_state_no(v, row[v]) for v in cpd.variables)]
-    return probability
 
 
 for name, targets in RUNS.items():

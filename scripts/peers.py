@@ -104,3 +104,23 @@ def agrum_structure(method, data):
 
         seconds, dag = best_time(lambda learner: learner.learnDAG(), prepare)
     return seconds, dag_of(data, [(data.columns[a], data.columns[b]) for a, b in dag.arcs()])
+
+
+def agrum_network(network):
+    with tempfile.TemporaryDirectory() as folder:
+        bnlab.save_network(network, path := str(Path(folder, "network.bifxml")))
+        return pyagrum.loadBN(path)
+
+
+def agrum_em(network, data, iterations):
+    """The seconds that so many iterations take, and the fitted network."""
+    template = agrum_network(network)
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(path := str(Path(folder, "data.csv")), index=False, na_rep="?")
+        learner = pyagrum.BNLearner(path, template, ["?"])
+        learner.useSmoothingPrior(0.25)
+        learner.useEM(1e-9)
+        learner.EMsetMaxIter(iterations)
+        seconds, fitted = best_time(lambda: learner.learnParameters(template.dag()))
+        pyagrum.saveBN(fitted, path := str(Path(folder, "fitted.bifxml")))
+        return seconds, bnlab.load_network(path)

@@ -7,11 +7,11 @@ import subprocess
 import sys
 
 PROGRAM = """
-import resource, time
-from importlib.resources import files
+import io, resource, time
 import numpy as np, pandas as pd, bnlab
-bnlab.compare, bnlab.NetworkClassifier  # load them before the clock starts
+[getattr(bnlab, name) for name in bnlab.__all__]  # load them before the clock starts
 random = lambda *shape: pd.DataFrame(np.random.default_rng(0).integers(0, 3, shape))
+holes = lambda data, share: data.mask(np.random.default_rng(0).random(data.shape) < share)
 {setup}
 start = time.perf_counter()
 {work}
@@ -21,8 +21,13 @@ print(f"{{time.perf_counter() - start:.2f}} s | {{peak:.0f}} MB |")
 COMPARE = (
     'bnlab.compare(network="alarm", target="HYPOVOLEMIA", learners=["nb", "tan", "hc"], rows={})'
 )
-PIGS = 'data = bnlab.sample(files("pgmpy") / "utils/example_models/pigs.bif.gz", 5000)'
+PIGS = 'data = bnlab.sample("pigs", 5000)'
 CLASSIFY = 'bnlab.NetworkClassifier("{}").fit(data, data.pop(0)).predict(data)'
+ALARM = 'data = bnlab.sample("alarm", {})'
+GAPS = ALARM.format(50_000) + "; data = holes(data, 0.2)"
+LEAVES = """net = bnlab.load_network("{}")
+given = bnlab.sample(net, 1).iloc[0][[v for v in net if not net.out_degree(v)]]"""
+MARGINALS = "bnlab.marginals(net, given)"
 CASES = {
     "`compare` of nb, tan and hc, 100,000 Alarm rows": ("", COMPARE.format(100_000)),
     "The same, 1,000,000 rows": ("", COMPARE.format(1_000_000)),
@@ -32,6 +37,37 @@ CASES = {
     "Naive Bayes, 10,000 columns, 2,000 rows": (
         "data = random(2000, 10_001)",
         CLASSIFY.format("nb"),
+    ),
+    "`kdb` predicts 1,000 rows of 120 columns with 40% gaps": (
+        'data = random(2000, 121); model = bnlab.fit(bnlab.learn(data, "kdb", 0), data)',
+        "bnlab.posterior(model, 0, holes(data[:1000], 0.4))",
+    ),
+    "`auto`, 300 states and 300 classes, 5,000 rows": (
+        "data = pd.DataFrame(np.random.default_rng(0).integers(0, 300, (5000, 6))).map(hex)",
+        CLASSIFY.format("auto"),
+    ),
+    "`auto`, 100,000 Alarm rows": (ALARM.format(100_000), 'bnlab.learn(data, "auto", "BP")'),
+    "`order` on Munin1, 186 variables, 5,000 rows": (
+        'data = bnlab.sample("munin1", 5000)',
+        'bnlab.learn(data, "order")',
+    ),
+    "EM on Insurance, 5,000 rows with half the cells missing": (
+        'data = holes(bnlab.sample("insurance", 5000), 0.5)',
+        'bnlab.fit("insurance", data)',
+    ),
+    "EM on Alarm, 50,000 rows with a fifth missing": (GAPS, 'bnlab.fit("alarm", data)'),
+    "`hc` on those rows": (GAPS, "bnlab.learn(data)"),
+    "`impute` on those rows": (GAPS, 'bnlab.impute("alarm", data)'),
+    "`explain` on those rows": (GAPS, 'bnlab.explain("alarm", "HYPOVOLEMIA", data)'),
+    "All marginals of Link, with its leaves observed": (LEAVES.format("link"), MARGINALS),
+    "The same for Munin1": (LEAVES.format("munin1"), MARGINALS),
+    "`compare` of nb on Diabetes, 100 rows, a fifth hidden": (
+        "",
+        'bnlab.compare("diabetes", "bg_24", learners=["nb"], rows=100, hide=0.2)',
+    ),
+    "Drawing a chain-shaped TAN of 1,200 variables": (
+        "edges = [(i, i + 1) for i in range(1, 1199)] + [(0, i) for i in range(1, 1200)]",
+        "bnlab.plot_network(edges).savefig(io.BytesIO(), dpi=60)",
     ),
 }
 

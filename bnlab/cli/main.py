@@ -18,15 +18,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="rich",
 )
-TOPICS: dict[str, list[Callable[..., None]]] = {
-    "Run experiments": [experiments.compare, experiments.study],
-    "Learn from a table": [learning.describe, learning.learn],
-    "Ask a network": [questions.query, questions.predict, questions.impute, questions.sample],
-    "Look at networks": [structures.networks, structures.show, structures.diff],
-}
-for topic, commands in TOPICS.items():
+
+
+def _add(topic: str, *commands: Callable[..., object]) -> None:
     for command in commands:
         app.command(rich_help_panel=topic)(command)
+
+
+_add("Run experiments", experiments.compare, experiments.study)
+_add("Learn from a table", learning.describe, learning.learn)
+_add("Ask a network", questions.query, questions.predict, questions.impute, questions.sample)
+_add("Look at networks", structures.networks, structures.show, structures.diff)
 
 
 def _print_version(asked: bool) -> None:

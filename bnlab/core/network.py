@@ -56,7 +56,7 @@ class Network:
         cpds = {cpd.variable: cpd for cpd in model.cpds}  # pgmpy scans them all at each look-up
         hidden = hidden_in(model)
         schema = Schema(_variable(name, cpds.get(name), name in hidden) for name in model)
-        factors = [_factor(cpds[name], set(each), schema) for name, each in model.pred.items()]
+        factors = [_factor(cpds[name], set(model.predecessors(name)), schema) for name in model]
         if not _all_exact(factors):
             factors = [normalised(factor, schema.variables) for factor in factors]
         sizes = {each.name: len(each.states) for each in schema if each.hidden}
@@ -98,12 +98,13 @@ def _variable(name: Name, cpd: TabularCPD | None, hidden: bool) -> Variable:
 def _factor(cpd: TabularCPD, parents: set[Name], schema: Schema) -> Factor:
     if set(cpd.variables[1:]) != parents:
         raise BnlabError(f"The table of {cpd.variable!r} does not have the graph's parents.")
-    for parent in parents:
-        if tuple(cpd.state_names[parent]) != schema[schema.number[parent]].states:
+    family = tuple(map(schema.number.__getitem__, cpd.variables))
+    for number in family[1:]:
+        parent, states, _ = schema.variables[number]
+        if tuple(cpd.state_names[parent]) != states:
             raise BnlabError(
                 f"The tables of {cpd.variable!r} and {parent!r} list different states."
             )
-    family = tuple([schema.number[name] for name in cpd.variables])
     return Factor(family, np.asarray(cpd.values, dtype=float))
 
 

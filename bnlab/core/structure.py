@@ -65,7 +65,7 @@ def with_recipe(graph: Graph, recipe: Recipe) -> Graph:
 
 def hidden_in(graph: nx.DiGraph) -> set[Name]:
     """pgmpy's `latents`, which plain networkx graphs lack."""
-    return {name for name, facts in graph.nodes.items() if "latents" in facts.get("roles", ())}
+    return {name for name, facts in graph.nodes(data=True) if "latents" in facts.get("roles", ())}
 
 
 def check_acyclic(graph: nx.DiGraph) -> None:

@@ -26,7 +26,7 @@ from bnlab.loaders.tables.writing import unescape
 
 FEW = 12  # with no more distinct numbers than this, a column may hold codes
 MANY = 100  # with more, it holds measurements, whatever else it looks like
-PROBE = 300  # cells that stand for a long column
+PROBE = 200  # cells that stand for a long column
 NO_NUMBER = re.compile(r"nan|n/?a|null|\.|#(n/a|div/0!|value!|ref!|num!|name\?)", re.I)
 NOT_MEASURED = re.compile(r"none|\*|--?|[–—]", re.I)  # among codes, these are states
 ABBREVIATION = re.compile(r"[A-Z]{2,5}")  # beside one of these, NA may be North America
@@ -158,17 +158,19 @@ class Parser:
             return None
         marks = list(numerals.readings(probe))
         texts = pa.array(cells, from_pandas=True)
-        texts = pc.if_else(pc.is_in(texts, pa.array(self.markers)), None, texts)
-        if marks == [","] and not pc.any(pc.match_substring(texts, ".")).as_py():
+        if marks != ["."] and pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        if marks == [","]:
             texts = pc.replace_substring(texts, ",", ".")
-        elif marks != ["."] and pc.any(pc.match_substring(texts, ".")).as_py():
+        numbers = None if self.stated else _cast(texts)
+        if numbers is None:
+            numbers = _cast(pc.if_else(pc.is_in(texts, pa.array(self.markers)), None, texts))
+        if numbers is None:
             return None
-        if pc.any(pc.match_substring_regex(texts, numerals.CODE)).as_py():
+        whole = texts.filter(pa.array(numbers == numbers.round()))
+        if pc.any(pc.match_substring_regex(whole, numerals.CODE)).as_py():
             return None
-        try:
-            return _narrowed(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
-        except pa.ArrowInvalid:
-            return None
+        return _narrowed(numbers) if len(whole) == len(numbers) else numbers
 
     def _without_gaps(self, name: Name, labels: Labels) -> Labels:
         markers = self.markers
@@ -210,7 +212,7 @@ class Parser:
         numbers = self._values(name, texts)
         read = np.flatnonzero(~np.isnan(numbers))
         unread = [texts[i] for i in np.flatnonzero(np.isnan(numbers))]
-        rows = int(labels.counts().sum())
+        rows = len(labels.codes)
         if not len(read) or not all(map(means_no_number, unread)):
             return None
         doubtful = [text for text in unread if NOT_MEASURED.fullmatch(str(text))]
@@ -224,7 +226,9 @@ class Parser:
             if twins := [each.values() for each in spellings.values() if len(each) > 1]:
                 self.notes.append(f"Column {name!r}: kept {listing(twins[0], 4)} apart, as states.")
                 return None
-        return _narrowed(np.append(numbers, np.nan)[labels.codes])
+        if labels.codes.min() < 0:
+            numbers = np.append(numbers, np.nan)
+        return _narrowed(numbers).take(labels.codes)
 
     def _values(self, name: Name, texts: list[Name]) -> np.ndarray:
         """Under the decimal mark that the user, the column or the table settles."""
@@ -266,7 +270,8 @@ class Parser:
         spelled = [clean(each) if isinstance(each, str) else each for each in labels.states]
         keys = spelled if self.reading.keep_case else list(map(key, spelled))
         groups: dict[Name, Counter[Name]] = defaultdict(Counter)
-        for each, spelling, count in zip(keys, spelled, labels.counts().tolist(), strict=True):
+        counts = labels.counts().tolist() if len(set(keys)) < len(keys) else [1] * len(keys)
+        for each, spelling, count in zip(keys, spelled, counts, strict=True):
             groups[each][spelling] += count
         ranked = {each: sorted(n, key=lambda s: (-n[s], str(s))) for each, n in groups.items()}
         if merged := [spellings for spellings in ranked.values() if len(spellings) > 1]:
@@ -287,6 +292,13 @@ class Parser:
             f"Column {name!r}: read {listing(markers)} as a state. If it marks a gap, pass "
             f"--missing-value {str(markers[0])!r}."
         )
+
+
+def _cast(texts: pa.Array) -> np.ndarray | None:
+    try:
+        return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _narrowed(numbers: np.ndarray) -> np.ndarray:

@@ -106,14 +106,9 @@ class Dataset:
             changed[name] = _with_gap_state(labels) if had_gap_state else labels
         return self._with(changed)
 
-    def with_fine_cuts(self) -> "Dataset":
-        """Each present cut stays, so fine intervals sum to the present ones."""
-        cuts = {}
-        for variable in self.schema:
-            if variable.name in self.numbers and variable.ends is not None:
-                sharp = variable.ends[1:-1].tolist()
-                cuts[variable.name] = discretise.fine_cuts(self.numbers[variable.name], sharp)
-        return self._with_cuts(cuts)
+    def _cuts(self) -> dict[Name, list[float]]:
+        ends = {name: self.schema[self.schema.number[name]].ends for name in self.numbers}
+        return {name: each[1:-1].tolist() for name, each in ends.items() if each is not None}
 
     def with_cuts_from(self, rows: np.ndarray, target: int) -> "Dataset":
         """Cut where the target changes in these rows alone, so that the others can be tested."""
@@ -122,13 +117,20 @@ class Dataset:
         return self._with_cuts({n: discretise.supervised_cuts(x, labels) for n, x in own.items()})
 
     def as_chosen(self, recipe: Recipe) -> "Dataset":
-        """With the intervals and the treatment of gaps that a learner chose."""
-        data = self
-        if recipe.choice and recipe.choice.fine:
-            data = data.with_fine_cuts()
-        if recipe.choice and recipe.choice.gap_states:
-            data = data.with_gap_states(recipe.target)
-        return data
+        """With the intervals and the treatment of gaps that a learner chose.
+
+        Each present cut stays, so the new intervals sum to the present ones.
+        """
+        if recipe.choice is None:
+            return self
+        labels = self.codes[self.schema.number[recipe.target]]
+        cuts = self._cuts()
+        for name in cuts:
+            if recipe.choice.fine:
+                cuts[name] = discretise.fine_cuts(self.numbers[name], cuts[name])
+            cuts[name] = discretise.faithful_cuts(self.numbers[name], labels, cuts[name])
+        data = self._with_cuts(cuts)
+        return data.with_gap_states(recipe.target) if recipe.choice.gap_states else data
 
 
 def resolved(recipe: Recipe, names: Iterable[Name]) -> Recipe:

@@ -9,6 +9,9 @@ import numpy as np
 MOST_BINS = 32
 QUANTILE_BINS = 5
 FINE_BINS = 16
+COMMON_ROWS = 150
+MISLEADING = 0.06
+MOST_FAITHFUL_CUTS = 100
 
 
 def _between(low: float, high: float) -> float:
@@ -111,3 +114,44 @@ def fine_cuts(values: np.ndarray, sharp: Sequence[float]) -> list[float]:
     apart = abs(np.subtract.outer(ordered.searchsorted(cuts), ordered.searchsorted(sharp)))
     far = apart.min(axis=1, initial=len(ordered)) > len(ordered) / FINE_BINS / 2
     return sorted({*cuts[far].tolist(), *sharp})
+
+
+def misleading(own: np.ndarray, taken_as: np.ndarray) -> np.ndarray:
+    """Which common values' class shares are far from those that they are taken to have.
+
+    Both are counts of shape (classes, values).
+    """
+    rows = own.sum(axis=0)
+    miss = own / np.maximum(rows, 1) - taken_as / np.maximum(taken_as.sum(axis=0), 1)
+    return (rows >= COMMON_ROWS) & (abs(miss).max(axis=0) > MISLEADING)
+
+
+def faithful_cuts(values: np.ndarray, labels: np.ndarray, cuts: Sequence[float]) -> list[float]:
+    """More cuts, until no common value is misjudged by the other values of its interval."""
+    shown = ~np.isnan(values) & (labels >= 0)
+    if np.count_nonzero(shown) < COMMON_ROWS:
+        return list(cuts)
+    distinct, places = _distinct(values[shown])
+    common = np.flatnonzero(np.bincount(places) >= COMMON_ROWS)
+    classes = labels[shown].astype(np.intp)
+
+    def counts(cells: np.ndarray, size: int) -> np.ndarray:
+        return np.bincount(classes * size + cells, minlength=(classes.max() + 1) * size).reshape(
+            -1, size
+        )
+
+    found = set(cuts)
+    own = counts(
+        np.where(np.isin(places, common), common.searchsorted(places), len(common)), len(common) + 1
+    )
+    while len(common) and len(found) < MOST_FAITHFUL_CUTS:
+        intervals = np.searchsorted(sorted(found), distinct)
+        by_interval = counts(intervals[places], len(found) + 1)
+        apart = common[misleading(own[:, :-1], by_interval[:, intervals[common]])]
+        if not len(apart):
+            break
+        for place in apart[: MOST_FAITHFUL_CUTS // 2]:
+            for low in place - 1, place:
+                if 0 <= low < len(distinct) - 1 and intervals[low] == intervals[low + 1]:
+                    found.add(_between(distinct[low], distinct[low + 1]))
+    return sorted(found)

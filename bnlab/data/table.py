@@ -84,7 +84,9 @@ class Table:
 
     def frame(self) -> pd.DataFrame:
         columns = {
-            name: pd.Categorical.from_codes(*each) if isinstance(each, Labels) else each
+            name: pd.Categorical.from_codes(*each, validate=False)
+            if isinstance(each, Labels)
+            else each
             for name, each in self.columns.items()
         }
         return pd.DataFrame(columns, copy=False)
@@ -129,7 +131,10 @@ def _from_file(source: Source, model: Schema | None, rules: Rules) -> Table:
         cells = read_cells(source.data, source.reading)
         table = _parsed(cells, source.reading, model, rules)
     if cells.from_grid and model is None:  # a model gives even an empty row an answer
-        filled = np.any([shown(column) for column in table.columns.values()], axis=0)
+        filled = np.zeros(len(table), bool)
+        for column in table.columns.values():
+            if not filled.all():
+                filled |= shown(column)
         if not filled.all() and filled.any():
             kept = replace(cells, frame=cells.frame[filled].reset_index(drop=True))
             table = _parsed(kept, source.reading, model, rules)

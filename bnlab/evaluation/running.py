@@ -29,7 +29,7 @@ from bnlab.evaluation.protocol import TRUE, ModelSpec, Protocol
 from bnlab.evaluation.significance import LEVEL, Design, wilson
 from bnlab.evaluation.trials import Exam, Fitted, evidence_for, fit_model
 
-LEAST_FLOOR_ROWS = 200
+LEAST_FLOOR_ROWS = 100
 Row = dict[str, object]
 Cache = dict[tuple[str, Name | None, bytes], Fitted]  # by label, own target and training rows
 

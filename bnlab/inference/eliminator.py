@@ -185,7 +185,9 @@ def beliefs(sweep: Sweep) -> Iterator[tuple[Step, np.ndarray]]:
         shared = _sum_onto(found[step.parent], step.shape).reshape(*message.shape[:-1], -1)
         if first_child[step.parent] == number:
             del found[step.parent]
-        belief = sweep.products.pop() * (shared / (message + TINY))
+        product = sweep.products.pop()
+        reusable = product.flags.owndata and product.shape[-1] == len(sweep.rows)
+        belief = np.multiply(product, shared / (message + TINY), out=product if reusable else None)
         if number in first_child:
             found[number] = belief
         yield step, belief

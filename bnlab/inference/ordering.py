@@ -7,6 +7,7 @@ fewest new links, each weighed by the cells of its two ends.
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -41,10 +42,11 @@ def _smallest_table(graph: Neighbours, cards: Sequence[int], keep: Collection[in
             if other in size:
                 own = graph[other]
                 own.remove(variable)
-                new = neighbours - own
-                new.remove(other)
-                own |= new
-                size[other] = size[other] // cards[variable] * math.prod(map(card, new))
+                size[other] //= cards[variable]
+                for new in neighbours - own:
+                    if new != other:
+                        own.add(new)
+                        size[other] *= cards[new]
                 heapq.heappush(queue, (size[other], other))
     return buckets
 
@@ -58,7 +60,9 @@ def _least_fill(graph: Neighbours, cards: Sequence[int], keep: Collection[int]) 
             return math.inf, len(around), variable
         fill = 0
         for other in around:
-            fill += cards[other] * (sum(map(card, around - graph[other])) - cards[other])
+            apart = around - graph[other]
+            if len(apart) > 1:
+                fill += cards[other] * (sum(map(card, apart)) - cards[other])
         return fill, math.prod(map(card, around)), variable
 
     costs = {variable: cost(variable) for variable in graph if variable not in keep}
@@ -86,10 +90,10 @@ def _least_fill(graph: Neighbours, cards: Sequence[int], keep: Collection[int]) 
 
 
 def _graph(scopes: Iterable[Collection[int]]) -> Neighbours:
-    graph: Neighbours = {}
+    graph: Neighbours = defaultdict(set)
     for scope in scopes:
         for variable in scope:
-            graph.setdefault(variable, set()).update(scope)
+            graph[variable].update(scope)
     for variable, neighbours in graph.items():
         neighbours.remove(variable)
     return graph

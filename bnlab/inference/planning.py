@@ -166,7 +166,7 @@ class Planner:
 
     def _split(self, sketch: Sketch, codes: np.ndarray) -> list[np.ndarray]:
         """Groups of the rows, if answering them apart is worth the planning."""
-        burden = sketch.burdens(self.cards)
+        burden = sketch.burdens(self.cards) if sketch.partial else {}
         if not any(burden.values()):
             return []
         rows = codes.shape[1]
@@ -204,9 +204,9 @@ class Planner:
         steps = [Step(scope, [], *place(scope[1:])) for scope in scopes]
         for child, free in sketch.free.items():
             family = self.factors[child].family
-            free = sorted(free, key=by_rank)
-            given = [v for v in family if v not in rank]
-            axes = [family.index(v) for v in free + given]
+            free.sort(key=by_rank)
+            given = [v for v in family if v not in rank] if len(free) < len(family) else []
+            axes = list(map(family.index, free + given))
             step, shape = place(free)
             partial = child in sketch.partial
             steps[step].terms.append(Term(child, axes, given, shape, partial and child in given))

@@ -15,6 +15,7 @@ from bnlab.core.recipe import Choice, Recipe
 from bnlab.core.streams import Stream, random_stream
 from bnlab.core.structure import Blueprint, Parents
 from bnlab.data.dataset import Dataset
+from bnlab.data.discretise import misleading
 from bnlab.data.splits import Split, folds_of
 from bnlab.inference.posteriors import posterior_codes
 from bnlab.learners.information import degrees_of_freedom, information, relevance
@@ -129,26 +130,37 @@ def _margin(trial: Trial, best: Trial) -> tuple[float, float]:
     return differences.mean(), differences.std() / math.sqrt(len(differences))
 
 
+def _gaps_tell(data: Dataset, target: int, seed: int) -> bool:
+    """Whether a value means something else in the rows that show it than it does in all rows."""
+    features = [number for number in data.incomplete if number != target]
+    filled = filled_by_tree(data, target, seed, linked=len(data.schema) <= LINKED_FEATURES).counter
+    pairs = ([target, feature] for feature in features)
+    return any(misleading(data.counter.table(pair), filled.table(pair)).any() for pair in pairs)
+
+
+def _gaps_help(data: Dataset, target: int, splits: list[Split], seed: int) -> bool:
+    stated = data.with_gap_states(data.schema.names[target])
+    without, with_states = (
+        next(_dependence_trials(each, target, splits, Choice(), seed)) for each in (data, stated)
+    )
+    gain, error = _margin(without, with_states)
+    return gain > 2 * error
+
+
 def _choose(data: Dataset, recipe: Recipe, dependences: bool) -> Choice:
     target = data.schema.number[recipe.target]
-    splits = _splits(data, target, recipe.seed)
+    seed = recipe.seed
+    splits = _splits(data, target, seed)
     base = Choice()
-    candidates = _dependence_trials(data, target, splits, base, recipe.seed)
-    trials = [next(candidates)] if dependences else []
-    if dependences and set(data.incomplete) - {target}:
-        stated = data.with_gap_states(recipe.target)
-        others = _dependence_trials(stated, target, splits, Choice(gap_states=True), recipe.seed)
-        first = next(others)
-        gain, error = _margin(trials[0], first)
-        if gain > 2 * error:
-            data = stated
-            base = Choice(gap_states=True)
-            candidates = others
-            trials = [first]
-    if dependences:
-        trials += candidates
+    has_gaps = bool(set(data.incomplete) - {target})
+    if has_gaps and (_gaps_tell(data, target, seed) or _gaps_help(data, target, splits, seed)):
+        base = Choice(gap_states=True)
+        data = data.with_gap_states(recipe.target)
+    trials = list(_dependence_trials(data, target, splits, base, seed)) if dependences else []
     fine = base._replace(fine=True)
-    trials += latent_trials(data.with_fine_cuts(), target, splits, fine, recipe.seed)
+    trials += latent_trials(
+        data.as_chosen(replace(recipe, choice=fine)), target, splits, fine, seed
+    )
     if not trials:
         return Choice(parents=1)
     best = min(trials, key=lambda trial: trial.loss)

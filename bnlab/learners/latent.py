@@ -22,6 +22,7 @@ COMPONENTS = (8, 32)
 DOUBTS = (0.0005, 0.005, 0.02, 0.05)
 TRIAL_POOL = 64  # validation pools fewer starts than the final fit
 TUNING_ROWS = 1_000  # on fewer, tuning only learns the noise
+TUNING_ROWS_PER_CLASS = 50
 MOST_ROWS = 100_000  # EM uses a sample of a larger table
 
 
@@ -85,7 +86,7 @@ def latent_trials(
         if best.choice.blur != middle:
             break
     yield best
-    if data.rows >= TUNING_ROWS:
+    if data.rows >= max(TUNING_ROWS, TUNING_ROWS_PER_CLASS * fitter.classes):
         yield trial(best.choice._replace(tuned=True))
 
 

@@ -1,7 +1,6 @@
 """Bounded reading and atomic writing."""
 
 import gzip
-import io
 import os
 import uuid
 import zlib
@@ -30,17 +29,16 @@ def check_size(size: int, limit: int) -> None:
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
     check_size(os.path.getsize(path), limit)
-    content = io.BytesIO()
     with (gzip.open if _gzipped(path) else open)(path, "rb") as file:
         if _gzipped(path):
             # Measure first, so that an oversized archive is refused without being held.
             while file.read(2**22):
                 check_size(file.tell(), limit)
             file.seek(0)
-        while block := file.read(2**22):
-            check_size(content.tell() + len(block), limit)
-            content.write(block)
-    return content.getvalue()
+        # A pipe or a device states no size.
+        content = file.read(-1 if os.path.isfile(path) else limit + 1)
+    check_size(len(content), limit)
+    return content
 
 
 def decode(content: bytes, encoding: str, errors: str = "strict") -> str:

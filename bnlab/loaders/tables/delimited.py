@@ -1,5 +1,6 @@
 """CSV and its kin to a grid of text."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -19,7 +20,7 @@ from bnlab.loaders.tables.cells import TEXT, Grid, Reading
 
 SEPARATORS = "\t;|,"  # on a tie the rarer sign wins: commas may be decimal
 SNIFFED_LINES = 200
-OPENING_COMMENT = re.compile(r"\s*//[^\r\n]*")  # as in Netica's case files
+OPENING_COMMENT = re.compile(rb"\s*//[^\r\n]*")  # as in Netica's case files
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -53,11 +54,10 @@ def _sniff(lines: list[str]) -> str:
 
 def _tidied(text: str, separator: str, width: int, usual: int) -> str:
     """With every row at one width and no space before a quote, which pyarrow insists on."""
-    end = "\x1e"  # a last line, which a quote that is never closed would swallow
-    lines = itertools.chain(io.StringIO(text, newline=None), ["\n", end + "."])
+    end = "\x1e."  # a last line, which a quote that is never closed would swallow
+    lines = itertools.chain(io.StringIO(text, newline=None), ["\n", end])
     records = list(_records(lines, separator))
-    line, last = records.pop()
-    if last != [end + "."]:
+    if records.pop()[1] != [end]:
         raise BnlabError("A quote is never closed. Check the file's quotes.")
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator)
@@ -74,24 +74,29 @@ def _tidied(text: str, separator: str, width: int, usual: int) -> str:
     return out.getvalue()
 
 
-def _parse(text: str, separator: str, width: int) -> pa.Table:
+def _parse(content: bytes, separator: str, width: int) -> pa.Table:
     names = [str(place) for place in range(width)]
     return pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode()),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**21, 1000 * width)),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
 
 
-def read_delimited(content: bytes, reading: Reading) -> Grid:
-    text = decode(content, reading.encoding or "utf-8")
+def _without_opening_comments(content: bytes) -> bytes:
+    """Blank lines in their place keep the line numbers true."""
     start = 0
-    while comment := OPENING_COMMENT.match(text, start):
+    while comment := OPENING_COMMENT.match(content, start):
         start = comment.end()
-    if start:  # blank lines in their place keep the line numbers true
-        text = "\n" * text.count("\n", 0, start) + text[start:]
-    lines = list(itertools.islice(io.StringIO(text[: 2**22], newline=None), SNIFFED_LINES))
+    return b"\n" * content.count(b"\n", 0, start) + content[start:] if start else content
+
+
+def read_delimited(content: bytes, reading: Reading) -> Grid:
+    if reading.encoding:
+        content = decode(content, reading.encoding).encode()
+    content = _without_opening_comments(content.removeprefix(codecs.BOM_UTF8))
+    lines = list(itertools.islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), SNIFFED_LINES))
     if not "".join(lines).strip():
         raise BnlabError("The file is empty.")
     if "\0" in lines[0]:
@@ -99,12 +104,18 @@ def read_delimited(content: bytes, reading: Reading) -> Grid:
     separator = reading.separator or _sniff(lines)
     widths = [len(row) for _, row in _records(lines, separator)]
     width = max(widths)
-    limits.check_shape(text.count("\n") or text.count("\r"), width)
+    may_be_too_long = len(content) > limits.DATA_CELLS
+    limits.check_shape(content.count(b"\n") if may_be_too_long else 0, width)
+    odd_quotes = b'"' in content and (
+        content.count(b'"') % 2 or f'{separator} "'.encode() in content
+    )
     table = None
-    if separator != " " and separator + ' "' not in text and text.count('"') % 2 == 0:
+    if separator != " " and not odd_quotes:
         with suppress(pa.ArrowInvalid):  # a title, or a row of another length
-            table = _parse(text, separator, width)
+            table = _parse(content, separator, width)
     if table is None:
         usual = Counter(reversed(widths[-50:])).most_common(1)[0][0]
-        table = _parse(_tidied(text, separator, width, usual), separator, width)
+        table = _parse(
+            _tidied(content.decode(), separator, width, usual).encode(), separator, width
+        )
     return Grid([pd.Series(column, dtype=TEXT) for column in table.columns], [], separator)

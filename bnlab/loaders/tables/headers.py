@@ -32,6 +32,10 @@ def _filled(column: pd.Series) -> np.ndarray:
     return ~blank.to_numpy(zero_copy_only=False)
 
 
+def _has_values(column: pd.Series) -> bool:
+    return bool(column.array[len(column) // 2].strip() or _filled(column).any())
+
+
 def _holds_numbers(cells: Iterable[str]) -> bool:
     values = set(cells) - set(GAP_MARKERS)
     return bool(values) and all(map(is_number, values))
@@ -124,12 +128,14 @@ def _is_totals(columns: list[pd.Series]) -> bool:
 
 
 def find_table(grid: Grid, header: bool | None) -> Cells:
-    filled = np.array([_filled(column) for column in grid.columns], dtype=bool)
-    if not filled.any():
+    columns = [column for column in grid.columns if _has_values(column)]
+    if not columns:
         raise BnlabError("The file is empty.")
-    used = np.flatnonzero(filled.any(axis=1))
-    rows = np.flatnonzero(filled.any(axis=0))
-    columns = [grid.columns[place] for place in used]
+    filled = _filled(columns[0])
+    for column in columns[1:]:
+        if not filled.all():
+            filled |= _filled(column)
+    rows = np.flatnonzero(filled)
     shown = rows[: max(TITLE_ROWS, min(200, 20_000 // len(columns)))]
     firsts = [map(clean, pa.array(column.array).take(shown).to_pylist()) for column in columns]
     top = [list(row) for row in zip(*firsts, strict=True)]
@@ -160,7 +166,7 @@ def find_table(grid: Grid, header: bool | None) -> Cells:
         stop = rows[-2] + 1
 
     table: dict[str, pd.api.extensions.ExtensionArray] = {}
-    kept = [i for i, name in enumerate(names) if name or filled[used[i], first:stop].any()]
+    kept = [i for i, name in enumerate(names) if name or _has_values(columns[i][first:stop])]
     check_unique(names[i] for i in kept if names[i])
     for place in kept:
         if not names[place] and table:
