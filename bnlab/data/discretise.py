@@ -10,7 +10,7 @@ MOST_BINS = 32
 QUANTILE_BINS = 5
 FINE_BINS = 16
 COMMON_ROWS = 150
-MISLEADING = 0.06
+MISLEADING = 0.05
 MOST_FAITHFUL_CUTS = 100
 
 
@@ -136,14 +136,12 @@ def faithful_cuts(values: np.ndarray, labels: np.ndarray, cuts: Sequence[float])
     classes = labels[shown].astype(np.intp)
 
     def counts(cells: np.ndarray, size: int) -> np.ndarray:
-        return np.bincount(classes * size + cells, minlength=(classes.max() + 1) * size).reshape(
-            -1, size
-        )
+        flat = np.bincount(classes * size + cells, minlength=(classes.max() + 1) * size)
+        return flat.reshape(-1, size)
 
     found = set(cuts)
-    own = counts(
-        np.where(np.isin(places, common), common.searchsorted(places), len(common)), len(common) + 1
-    )
+    among_common = np.where(np.isin(places, common), common.searchsorted(places), len(common))
+    own = counts(among_common, len(common) + 1)
     while len(common) and len(found) < MOST_FAITHFUL_CUTS:
         intervals = np.searchsorted(sorted(found), distinct)
         by_interval = counts(intervals[places], len(found) + 1)

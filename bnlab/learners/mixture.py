@@ -42,9 +42,7 @@ MOST_STARTS = 16
 TREE_COLUMNS = 500  # with more, naive Bayes fills the gaps
 MOST_CELLS = 2_000_000  # in the features' tables, unless naive Bayes has more
 STEPS = 10
-SLACK = (
-    0.055  # how far a posterior given one value may be from its rows' share, at 200 rows or more
-)
+SLACK = 0.05  # of a posterior given one value from its rows' share, at 200 rows or more
 SCALINGS = 5
 
 
