@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from bnlab.loaders.tables.writing import unescape
 FEW = 12  # with no more distinct numbers than this, a column may hold codes
 MANY = 100  # with more, it holds measurements, whatever else it looks like
 PROBE = 200  # cells that stand for a long column
+THREADED_ROWS = 20_000  # on fewer, threads cost more than they save
 NO_NUMBER = re.compile(r"nan|n/?a|null|\.|#(n/a|div/0!|value!|ref!|num!|name\?)", re.I)
 NOT_MEASURED = re.compile(r"none|\*|--?|[–—]", re.I)  # among codes, these are states
 ABBREVIATION = re.compile(r"[A-Z]{2,5}")  # beside one of these, NA may be North America
@@ -68,6 +70,9 @@ def _listed(values: ExtensionArray) -> list[Name]:
 
 def _distinct(cells: ExtensionArray) -> Labels:
     """A cell that holds a list, a tuple or a dict is taken as its text."""
+    if isinstance(cells, pd.arrays.ArrowStringArray):  # pandas would copy the codes twice
+        encoded = cells.__arrow_array__().dictionary_encode().combine_chunks()
+        return Labels(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist())
     try:
         codes, values = cells.factorize()
     except (TypeError, NotImplementedError):
@@ -93,20 +98,27 @@ class Parser:
         self.as_states = as_states
         self.stated = reading.missing_values is not None
         self.markers = {"", *(reading.missing_values or ())} if self.stated else set(GAP_MARKERS)
-        self.notes: list[str] = []
-        self.unsure_gaps: list[Name] = []
+        self.names = cells.frame.columns.tolist()
+        self.noted: dict[Name, list[str]] = defaultdict(list)
+        self.unsure_gaps: set[Name] = set()
 
     def columns(self) -> dict[Name, Column]:
-        frame = self.cells.frame
         # pandas' public ways make a Series of each column, which takes longer than a small query.
-        arrays = zip(frame.columns.tolist(), frame._iter_column_arrays(), strict=True)
-        columns = {name: self._column(name, cells) for name, cells in arrays}
-        if self.unsure_gaps:
-            self.notes.append(
-                f"Read 'NA' as a gap in {listing(self.unsure_gaps, 4)}. If it is a state, name "
-                "the marks of gaps with --missing-value."
+        arrays = self.cells.frame._iter_column_arrays()
+        if len(self.cells.frame) < THREADED_ROWS or not self.cells.from_grid:
+            return dict(zip(self.names, map(self._column, self.names, arrays), strict=True))
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return dict(zip(self.names, pool.map(self._column, self.names, arrays), strict=True))
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"Column {n!r}: {note}" for n in self.names for note in self.noted.get(n, ())]
+        if unsure := [name for name in self.names if name in self.unsure_gaps]:
+            notes.append(
+                f"Read 'NA' as a gap in {listing(unsure, 4)}. If it is a state, name the marks of "
+                "gaps with --missing-value."
             )
-        return columns
+        return notes
 
     def _column(self, name: Name, cells: ExtensionArray | np.ndarray) -> Column:
         if isinstance(cells, pd.Categorical):
@@ -182,7 +194,7 @@ class Parser:
                     self._note_kept(name, ["NA"])
                     markers = markers - {"NA"}
                 else:
-                    self.unsure_gaps.append(name)
+                    self.unsure_gaps.add(name)
         return labels.keeping([str(state) not in markers for state in labels.states])
 
     def _for_variable(self, name: Name, labels: Labels, variable: Variable) -> Labels:
@@ -224,7 +236,7 @@ class Parser:
             for i in read:
                 spellings[numbers[i]][key(texts[i])] = texts[i]
             if twins := [each.values() for each in spellings.values() if len(each) > 1]:
-                self.notes.append(f"Column {name!r}: kept {listing(twins[0], 4)} apart, as states.")
+                self.noted[name].append(f"kept {listing(twins[0], 4)} apart, as states.")
                 return None
         if labels.codes.min() < 0:
             numbers = np.append(numbers, np.nan)
@@ -276,20 +288,19 @@ class Parser:
         ranked = {each: sorted(n, key=lambda s: (-n[s], str(s))) for each, n in groups.items()}
         if merged := [spellings for spellings in ranked.values() if len(spellings) > 1]:
             more = f", and likewise for {len(merged) - 1} more" if merged[1:] else ""
-            self.notes.append(
-                f"Column {name!r}: read {listing(merged[0], 4)} as one state{more}. "
-                "--keep-case keeps them apart."
+            self.noted[name].append(
+                f"read {listing(merged[0], 4)} as one state{more}. --keep-case keeps them apart."
             )
         states = sorted((spellings[0] for spellings in ranked.values()), key=state_order)
         if len(states) <= MANY and not self.reading.keep_case:
             alike = Counter(map(caseless, states))
             if twins := [state for state in states if alike[caseless(state)] > 1]:
-                self.notes.append(f"Column {name!r}: kept {listing(twins, 4)} apart, as typed.")
+                self.noted[name].append(f"kept {listing(twins, 4)} apart, as typed.")
         return labels.renamed([ranked[each][0] for each in keys], states)
 
     def _note_kept(self, name: Name, markers: list[Name]) -> None:
-        self.notes.append(
-            f"Column {name!r}: read {listing(markers)} as a state. If it marks a gap, pass "
+        self.noted[name].append(
+            f"read {listing(markers)} as a state. If it marks a gap, pass "
             f"--missing-value {str(markers[0])!r}."
         )
 

@@ -19,7 +19,7 @@ from scipy import special
 from bnlab.data.splits import Split
 
 LEVEL = 0.05
-SHARED_TRAINING = 1.3  # scripts/false_alarms.py measures what this lets through
+SHARED_TRAINING = 1.5  # scripts/false_alarms.py measures what this lets through
 
 
 class Design(NamedTuple):

@@ -137,7 +137,8 @@ def draw(boxes: Mapping[Name, Box], lines: list[Line], legend: Mapping[str, Arti
     titles = [folded(name, 24) for name in boxes]
     sizes = np.array(list(map(_size, titles, boxes.values())))
     number = {name: i for i, name in enumerate(boxes)}
-    layout = arrange(sizes, [(number[line.tail], number[line.head]) for line in lines])
+    edges = [(number[line.tail], number[line.head]) for line in lines]
+    layout = arrange(sizes, edges, labelled=any(line.label for line in lines))
     width = max(layout.extent[0], 470 if legend else 0) + 2 * MARGIN
     columns = 4 if width > 660 else 3
     foot = MARGIN + (8 + 17 * math.ceil(len(legend) / columns) if legend else 0)

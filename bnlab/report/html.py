@@ -2,6 +2,7 @@
 
 import base64
 import math
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -120,7 +121,9 @@ def save_report(result: Comparison, out: FilePath) -> None:
     }
     contents |= {name: picture.content for name, picture in charts.items()}
     settings = result.settings
-    subject = settings["data"] or f"rows sampled from {settings['network']}"
+    subject = os.path.basename(str(settings["data"] or settings["network"]))
+    if not settings["data"]:
+        subject = f"rows sampled from {subject}"
     targets = ", ".join(str(target) for target, _ in result.by_target()) if result.answers else ""
     contents["report.html"] = page(
         "comparison.html",

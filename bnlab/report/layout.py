@@ -37,9 +37,12 @@ def _passages(graph: nx.DiGraph) -> int:
     return sum(max(1, depth[b] - depth[a]) for a, b in graph.edges())
 
 
-def _layered(sizes: np.ndarray, edges: list[tuple[int, int]], direction: str) -> Layout:
+def _layered(
+    sizes: np.ndarray, edges: list[tuple[int, int]], direction: str, room: float
+) -> Layout:
     gap = min(1.2, 0.4 + len(edges) / 150)  # inches between layers; many edges need room
-    graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.16, ranksep=gap)
+    gap = max(gap, room)
+    graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=room, ranksep=gap)
     graph.graph_attr.update(nslimit=20 if len(edges) < 300 else 1)
     graph.graph_attr.update(mclimit=1 if len(edges) < 300 else 0.1)
     for number, (width, height) in enumerate(sizes / 72):
@@ -71,11 +74,12 @@ def _on_grid(sizes: np.ndarray, edges: list[tuple[int, int]], graph: nx.DiGraph)
     return Layout(np.array([columns, rows.max() + 1]) * cell, centres, list(curves))
 
 
-def arrange(sizes: np.ndarray, edges: list[tuple[int, int]]) -> Layout:
+def arrange(sizes: np.ndarray, edges: list[tuple[int, int]], labelled: bool) -> Layout:
     """Boxes of these widths and heights. Graphviz never sees a name."""
     graph = nx.empty_graph(len(sizes), nx.DiGraph)
     graph.add_edges_from(edges)
     if _passages(graph) > MOST_PASSAGES:
         return _on_grid(sizes, edges, graph)
-    layouts = [_layered(sizes, edges, direction) for direction in ("TB", "LR")]
+    room = 0.6 if labelled else 0.16  # inches between boxes; edges' labels need more
+    layouts = [_layered(sizes, edges, direction, room) for direction in ("TB", "LR")]
     return min(layouts, key=lambda each: max(each.extent[0], each.extent[1] * 1.1, 500))

@@ -77,4 +77,4 @@ def format_marginals(marginals: pd.Series, given: set[Name]) -> str:
         ["", *("#" * round(BAR * value) for value in marginals)],
     ]
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-    return "\n".join([*lines, "", "* a finding"] if given else lines) + "\n"
+    return "\n".join([*lines, "", "* given or set"] if given else lines) + "\n"
