@@ -170,19 +170,17 @@ class Parser:
             return None
         marks = list(numerals.readings(probe))
         texts = pa.array(cells, from_pandas=True)
-        if marks != ["."] and pc.any(pc.match_substring(texts, ".")).as_py():
+        digits = pc.ascii_is_decimal(texts)
+        if _has_codes(texts, digits):
+            return None
+        if marks != ["."] and _any(pc.match_substring(texts.filter(pc.invert(digits)), ".")):
             return None
         if marks == [","]:
             texts = pc.replace_substring(texts, ",", ".")
         numbers = None if self.stated else _cast(texts)
         if numbers is None:
             numbers = _cast(pc.if_else(pc.is_in(texts, pa.array(self.markers)), None, texts))
-        if numbers is None:
-            return None
-        whole = texts.filter(pa.array(numbers == numbers.round()))
-        if pc.any(pc.match_substring_regex(whole, numerals.CODE)).as_py():
-            return None
-        return _narrowed(numbers) if len(whole) == len(numbers) else numbers
+        return None if numbers is None else _narrowed(numbers)
 
     def _without_gaps(self, name: Name, labels: Labels) -> Labels:
         markers = self.markers
@@ -312,6 +310,20 @@ def _cast(texts: pa.Array) -> np.ndarray | None:
         return None
 
 
+def _any(flags: pa.Array) -> bool:
+    return bool(pc.any(flags).as_py())
+
+
+def _has_codes(texts: pa.Array, digits: pa.Array) -> bool:
+    """The pattern is slow, so it is tried only on digits that are many or led by a zero."""
+    if not _any(digits):
+        return False
+    odd = pc.or_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 15))
+    return _any(pc.match_substring_regex(texts.filter(pc.and_(digits, odd)), numerals.CODE))
+
+
 def _narrowed(numbers: np.ndarray) -> np.ndarray:
-    whole = (numbers == numbers.round()).all() and (abs(numbers) < 2**53).all()
-    return numbers.astype(np.int64) if whole else numbers
+    if not -(2**53) < numbers.min() <= numbers.max() < 2**53:  # NaN fails too
+        return numbers
+    whole = numbers.astype(np.int64)
+    return whole if (whole == numbers).all() else numbers

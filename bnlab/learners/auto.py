@@ -124,12 +124,6 @@ def _dependence_trials(
         least = trial.loss
 
 
-def _margin(trial: Trial, best: Trial) -> tuple[float, float]:
-    """How much worse a trial is, and the standard error of that."""
-    differences = trial.losses - best.losses
-    return differences.mean(), differences.std() / math.sqrt(len(differences))
-
-
 def _gaps_tell(data: Dataset, target: int, seed: int) -> bool:
     """Whether a value means something else in the rows that show it than it does in all rows."""
     features = [number for number in data.incomplete if number != target]
@@ -140,10 +134,9 @@ def _gaps_tell(data: Dataset, target: int, seed: int) -> bool:
 
 def _gaps_help(data: Dataset, target: int, splits: list[Split], seed: int) -> bool:
     stated = data.with_gap_states(data.schema.names[target])
-    without, with_states = (
-        next(_dependence_trials(each, target, splits, Choice(), seed)) for each in (data, stated)
-    )
-    gain, error = _margin(without, with_states)
+    without = next(_dependence_trials(data, target, splits, Choice(), seed))
+    with_states = next(_dependence_trials(stated, target, splits, Choice(), seed))
+    gain, error = without.margin(with_states)
     return gain > 2 * error
 
 
@@ -158,14 +151,13 @@ def _choose(data: Dataset, recipe: Recipe, dependences: bool) -> Choice:
         data = data.with_gap_states(recipe.target)
     trials = list(_dependence_trials(data, target, splits, base, seed)) if dependences else []
     fine = base._replace(fine=True)
-    trials += latent_trials(
-        data.as_chosen(replace(recipe, choice=fine)), target, splits, fine, seed
-    )
+    finely_cut = data.as_chosen(replace(recipe, choice=fine))
+    trials += latent_trials(finely_cut, target, splits, fine, seed)
     if not trials:
         return Choice(parents=1)
     best = min(trials, key=lambda trial: trial.loss)
     for trial in trials:
-        excess, error = _margin(trial, best)
+        excess, error = trial.margin(best)
         if excess <= np.clip(error, LEAST_SLACK, MOST_SLACK):
             break
     return trial.choice

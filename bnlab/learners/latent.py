@@ -1,5 +1,6 @@
 """The latent-class classifier: what is tried for it, and its network."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,11 +19,13 @@ from bnlab.learners.mixture import BLURS, Counts, Fitter, Mixture, Pool
 from bnlab.learners.smoothing import Smoothing, additive
 from bnlab.learners.tuning import tuned
 
-COMPONENTS = (8, 32)
+FEW_COMPONENTS = 8
+MANY_COMPONENTS = 32
 DOUBTS = (0.0005, 0.005, 0.02, 0.05)
 TRIAL_POOL = 64  # validation pools fewer starts than the final fit
 TUNING_ROWS = 1_000  # on fewer, tuning only learns the noise
 TUNING_ROWS_PER_CLASS = 50
+GIVE_UP = 1.5  # standard errors behind the best, after any fold
 MOST_ROWS = 100_000  # EM uses a sample of a larger table
 
 
@@ -33,6 +36,11 @@ class Trial(NamedTuple):
     @property
     def loss(self) -> float:
         return self.losses.mean()
+
+    def margin(self, other: "Trial") -> tuple[float, float]:
+        """How much worse this one is on its own rows, and the standard error of that."""
+        differences = self.losses - other.losses[: len(self.losses)]
+        return differences.mean(), differences.std() / math.sqrt(len(differences))
 
 
 def losses_of(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -50,44 +58,66 @@ def _finished(
     return fitter.sound(mixture._replace(doubt=choice.doubt), counts)
 
 
+class Validator:
+    """Tries choices on the same splits, and keeps EM's counts between them."""
+
+    def __init__(self, fitter: Fitter, splits: list[Split], seed: int) -> None:
+        self.fitter = fitter
+        self.splits = splits
+        self.seed = seed
+        self.rng = random_stream(seed, Stream.STARTS)
+        self.labels = fitter.labels[np.concatenate([split.test for split in splits])]
+        self.counts: dict[tuple[int, int], Counts] = {}
+
+    def _fold_by_fold(self, choice: Choice) -> Iterator[Trial]:
+        """On the test rows so far, with the doubt that suits them best."""
+        answers = []
+        for number, (train, test) in enumerate(self.splits):
+            key = choice.components, number
+            if key not in self.counts:
+                pool = Pool(choice.components, TRIAL_POOL)
+                self.counts[key] = self.fitter.counts(train, pool, self.rng)
+            sure = choice._replace(doubt=0)
+            mixture = _finished(self.fitter, self.counts[key], train, sure, self.seed)
+            answers.append(self.fitter.posterior(mixture, test))
+            so_far = np.concatenate(answers)
+            trials = []
+            for doubt in DOUBTS:
+                doubted = mixture._replace(doubt=doubt).doubted(so_far)
+                losses = losses_of(doubted, self.labels[: len(so_far)])
+                trials.append(Trial(choice._replace(doubt=doubt), losses))
+            yield min(trials, key=lambda trial: trial.loss)
+
+    def better(self, choice: Choice, best: Trial | None = None) -> Trial:
+        """The choice's trial, unless the `best` so far is as good."""
+        for trial in self._fold_by_fold(choice):
+            if best is not None:
+                excess, error = trial.margin(best)
+                if excess > GIVE_UP * error:
+                    return best
+        return trial if best is None or trial.loss < best.loss else best
+
+
 def latent_trials(
     data: Dataset, target: int, splits: list[Split], base: Choice, seed: int
 ) -> Iterator[Trial]:
-    """Each number of components with ever more or less blur while that helps; then tuning."""
+    """Each number of components; ever more or less blur while that helps; then tuning."""
     if len(data.schema) == 1:
         return
-    fitter = Fitter(data, target, base.fine, seed)
-    labels = fitter.labels[np.concatenate([split.test for split in splits])]
-    rng = random_stream(seed, Stream.STARTS)
-    fits: dict[int, list[Counts]] = {}
-
-    def trial(choice: Choice) -> Trial:
-        if choice.components not in fits:
-            pool = Pool(choice.components, TRIAL_POOL)
-            fits[choice.components] = [fitter.counts(each.train, pool, rng) for each in splits]
-        answers = []
-        for counts, split in zip(fits[choice.components], splits, strict=True):
-            mixture = _finished(fitter, counts, split.train, choice._replace(doubt=0), seed)
-            answers.append(fitter.posterior(mixture, split.test))
-        sure = np.concatenate(answers)
-        doubted = {doubt: mixture._replace(doubt=doubt).doubted(sure) for doubt in DOUBTS}
-        found = [Trial(choice._replace(doubt=d), losses_of(p, labels)) for d, p in doubted.items()]
-        return min(found, key=lambda each: each.loss)
-
+    validator = Validator(Fitter(data, target, base.fine, seed), splits, seed)
     middle = len(BLURS) // 2
-    tried = [trial(base._replace(components=size, blur=middle)) for size in COMPONENTS]
-    best = min(tried, key=lambda each: each.loss)
-    for direction in -1, 1:
-        while 0 <= (blur := best.choice.blur + direction) < len(BLURS):
-            further = trial(best.choice._replace(blur=blur))
-            if further.loss >= best.loss:
+    best = validator.better(base._replace(components=FEW_COMPONENTS, blur=middle))
+    best = validator.better(best.choice._replace(components=MANY_COMPONENTS), best)
+    for blurs in range(middle - 1, -1, -1), range(middle + 1, len(BLURS)):
+        for blur in blurs:
+            best = validator.better(best.choice._replace(blur=blur), best)
+            if best.choice.blur != blur:
                 break
-            best = further
         if best.choice.blur != middle:
             break
     yield best
-    if data.rows >= max(TUNING_ROWS, TUNING_ROWS_PER_CLASS * fitter.classes):
-        yield trial(best.choice._replace(tuned=True))
+    if data.rows >= max(TUNING_ROWS, TUNING_ROWS_PER_CLASS * validator.fitter.classes):
+        yield validator.better(best.choice._replace(tuned=True), best)
 
 
 def latent_blueprint(data: Dataset, recipe: Recipe, choice: Choice) -> Blueprint:

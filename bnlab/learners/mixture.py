@@ -84,9 +84,9 @@ class Mixture(NamedTuple):
 
 
 def softmax(logs: np.ndarray) -> np.ndarray:
-    """Over the last axis. Subnormal numbers are slow, so the least weights are raised."""
-    weights = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -40))
-    return weights / weights.sum(axis=-1, keepdims=True)
+    """Over the second axis. Subnormal numbers are slow, so the least weights are raised."""
+    weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _kernel(variable: Variable, width: float) -> np.ndarray:
@@ -161,9 +161,10 @@ class Fitter:
         for _ in range(STEPS if size > 1 else 1):
             tables = self.normalised(self.spread(counts, FITTING_BLUR.width) + prior)
             logs = design @ np.log(tables) + np.log(sizes)
-            weights = softmax(logs.reshape(len(rows), starts, size)).reshape(len(rows), -1)
-            counts = backwards @ weights
-            sizes = weights.sum(axis=0) + 1e-3
+            by_start = np.ascontiguousarray(logs.T).reshape(starts, size, len(rows))
+            weights = softmax(by_start).reshape(-1, len(rows))  # NumPy is slow over a short axis
+            counts = backwards @ weights.T
+            sizes = weights.sum(axis=1) + 1e-3
         return counts, sizes * (len(rows) / sizes.sum())
 
     def counts(self, rows: np.ndarray, pool: Pool, rng: np.random.Generator) -> Counts:

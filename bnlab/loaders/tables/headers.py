@@ -137,7 +137,8 @@ def find_table(grid: Grid, header: bool | None) -> Cells:
             filled |= _filled(column)
     rows = np.flatnonzero(filled)
     shown = rows[: max(TITLE_ROWS, min(200, 20_000 // len(columns)))]
-    firsts = [map(clean, pa.array(column.array).take(shown).to_pylist()) for column in columns]
+    heads = (pa.array(column.array[: shown[-1] + 1]) for column in columns)
+    firsts = [map(clean, head.take(shown).to_pylist()) for head in heads]
     top = [list(row) for row in zip(*firsts, strict=True)]
     notes = list(grid.notes)
 
