@@ -166,9 +166,8 @@ def _labels(y: ArrayLike) -> np.ndarray:
     """As a vector, in which gaps have not turned integers into floats or NaN into text."""
     if isinstance(y, pd.Series) and y.hasnans:
         return y.to_numpy(dtype=object)
-    return column_or_1d(
-        np.array(y, dtype=object) if isinstance(y, list) else np.asarray(y), warn=True
-    )
+    labels = np.array(y, dtype=object) if isinstance(y, list) else np.asarray(y)
+    return column_or_1d(labels, warn=True)
 
 
 def _narrowed(classes: np.ndarray) -> np.ndarray:

@@ -26,9 +26,8 @@ def _finding(text: str, variable: "Variable") -> "Finding":
     if text in map(str, variable.states):
         return text
     parts = text.split("|")
-    weighted = {
-        state: parse_value(weight) for state, _, weight in (p.rpartition(":") for p in parts)
-    }
+    pairs = [part.rpartition(":") for part in parts]
+    weighted = {state: parse_value(weight) for state, _, weight in pairs}
     if "" not in weighted and not any(part in map(str, variable.states) for part in parts):
         return weighted
     return parts if len(parts) > 1 else text
@@ -85,10 +84,7 @@ def _answer(
 
 def query(
     network: options.Network,
-    target: Annotated[
-        Texts,
-        options.argument("VARIABLE"),
-    ] = None,
+    target: Annotated[Texts, options.argument("VARIABLE")] = None,
     given: Annotated[
         Texts,
         main("NAME=STATE", "A finding. Also NAME='a|b', or NAME='a:0.9|b:0.2' for likelihoods."),

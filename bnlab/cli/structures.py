@@ -51,15 +51,13 @@ def show(
     from bnlab.report.text import format_frame
 
     edges = None
+    customised = learning != options.learning() or reading != options.reading()
     if not is_structure(source):
         table = Source(source, reading)
         learning = learning._replace(recipe=replace(learning.recipe, target=target))
         graph = learned(table, learner or "hc", learning)
         edges = edge_confidence(table, learner or "hc", learning, bootstrap, jobs)
-    elif (bootstrap or learner or jobs) or (learning, reading) != (
-        options.learning(),
-        options.reading(),
-    ):
+    elif customised or bootstrap or learner or jobs:
         raise BnlabError("The options for reading and learning need a table, not a structure.")
     else:
         graph = as_graph(source)

@@ -106,12 +106,11 @@ class Counter:
     @cached_property
     def _indicators(self) -> list[np.ndarray]:
         """For each block, the same as the kept masks, as one row of 0s and 1s per data row."""
-        return [
-            np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1]).T.astype(
-                self._count_type, "C"
-            )
-            for block, (_, kept) in zip(self._blocks(), self._masks, strict=True)
-        ]
+        indicators = []
+        for block, (_, kept) in zip(self._blocks(), self._masks, strict=True):
+            bits = np.unpackbits(kept.view(np.uint8), axis=1, count=block.shape[1])
+            indicators.append(bits.T.astype(self._count_type, "C"))
+        return indicators
 
     def _completed(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
         """Counts of all states, from each block's counts of the kept states and of all rows."""

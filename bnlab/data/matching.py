@@ -80,6 +80,8 @@ def match(
         variable = schema[number]
         if label != variable.name and (exact or variable.name in table.columns):
             continue
+        if variable.hidden and (match_column(table.columns[label], variable)[0] < 0).all():
+            continue  # a column that learning left out, and that only has the same name
         if matched.columns.setdefault(number, label) != label:
             raise BnlabError(
                 f"Columns {matched.columns[number]!r} and {label!r} both stand for "

@@ -1,1 +1,1 @@
-"""Splits, metrics, checks, structure comparison, `compare` and studies."""
+"""Splits, metrics, checks, structure comparison and `compare`."""

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from pgmpy.base import DAG
@@ -13,6 +12,7 @@ from pgmpy.base import DAG
 from bnlab.core.errors import BnlabError, check_between, check_count, check_jobs, warn
 from bnlab.core.names import Name
 from bnlab.core.recipe import Missing, Recipe, Rules
+from bnlab.core.streams import Stream, random_stream
 from bnlab.core.structure import Edge, make_graph, with_recipe
 from bnlab.data.dataset import Dataset
 from bnlab.data.table import DataLike
@@ -27,7 +27,7 @@ COLUMNS = ["from", "to", "confidence", "forward", "backward"]
 def _edges(
     data: Dataset, learner: Learner, recipe: Recipe, options: Options, resample: int
 ) -> list[Edge]:
-    rng = np.random.default_rng([recipe.seed, resample])
+    rng = random_stream(recipe.seed, Stream.BOOTSTRAP, resample)
     rows = rng.integers(data.rows, size=data.rows)
     # A row's copies are one group, and new tie-breaks keep an open direction from looking certain.
     sample = replace(data.take(rows), groups=rows)

@@ -215,27 +215,18 @@ def compare(
     if network is None and is_network(data):
         network = data
         data = None
-    faults = {
-        "Give data, or a network to sample.": network is None and data is None,
-        "Give a true network or a true structure, not both.": (
-            network is not None and structure is not None
-        ),
-        "The true network fixes every column's states: leave out discretise.": (
-            network is not None and bool(discretise)
-        ),
-        "Give only one of a test set, a test size and a number of folds.": (
-            sum(each is not None for each in (test, folds, test_size)) > 1
-        ),
-        "A given test set can't be repeated. Leave out repeats, or the test set.": (
-            test is not None and repeats != 1
-        ),
-        "rows is for sampling a network. A table is used whole.": (
-            rows is not None and data is not None
-        ),
-    }
-    for message, at_fault in faults.items():
-        if at_fault:
-            raise BnlabError(message)
+    if network is None and data is None:
+        raise BnlabError("Give data, or a network to sample.")
+    if network is not None and structure is not None:
+        raise BnlabError("Give a true network or a true structure, not both.")
+    if network is not None and discretise:
+        raise BnlabError("The true network fixes every column's states: leave out discretise.")
+    if sum(each is not None for each in (test, folds, test_size)) > 1:
+        raise BnlabError("Give only one of a test set, a test size and a number of folds.")
+    if test is not None and repeats != 1:
+        raise BnlabError("A given test set can't be repeated. Leave out repeats, or the test set.")
+    if rows is not None and data is not None:
+        raise BnlabError("rows is for sampling a network. A table is used whole.")
 
     truth = None if network is None else as_network(network)
     source = sample(truth, SAMPLED_ROWS if rows is None else rows, seed) if data is None else data

@@ -104,9 +104,8 @@ class LongRun:
         true = joint.reshape(len(joint), -1).T
         cases = np.flatnonzero(true.any(axis=1))
         codes = model.schema.gaps(len(cases))
-        for variable, own in zip(
-            order, np.unravel_index(cases, (*joint.shape[1:], 1)), strict=False
-        ):
+        states = np.unravel_index(cases, (*joint.shape[1:], 1))  # it needs at least one axis
+        for variable, own in zip(order, states, strict=False):
             if model.schema.names[variable] in seen:
                 codes[variable] = np.where(own < self.truth.schema.cards[variable], own, -1)
         answers = posterior_codes(model.factors, model.schema.number[self.target], codes)

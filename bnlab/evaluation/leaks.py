@@ -54,9 +54,7 @@ def repeats(train: Table, test: Table, data: Dataset, names: list[Name]) -> list
     places = distinct.searchsorted(asked).clip(max=len(distinct) - 1)
     twins = places[distinct[places] == asked]
     if len(twins) == len(asked) >= 20 and len(distinct) > 2:
-        shuffled = (
-            len(own) == len(asked) and (np.bincount(twins) == counts[: twins.max() + 1]).all()
-        )
+        shuffled = np.array_equal(np.bincount(twins, minlength=len(counts)), counts)
         if shuffled or asked.tobytes() in own.tobytes():
             return ["the test rows repeat the training rows themselves, so every error is too low."]
     least = max(3, REPEAT_SHARE * len(asked))

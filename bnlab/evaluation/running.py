@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -99,9 +100,8 @@ class Run:
         groups = self.problem.table.groups
         repeats = range(protocol.repeats)
         if protocol.folds is not None:
-            return [
-                split for _ in repeats for split in folds_of(labels, protocol.folds, groups, rng)
-            ]
+            rounds = [folds_of(labels, protocol.folds, groups, rng) for _ in repeats]
+            return [split for folds in rounds for split in folds]
         if protocol.test_size is not None:
             return [random_split(labels, protocol.test_size, groups, rng) for _ in repeats]
         return [Split(np.arange(len(self.problem.table)), np.flatnonzero(labels >= 0))]
@@ -146,9 +146,8 @@ class Run:
             self.tallies.append(leaks.lone_mistakes(data, target, codes, matched.codes[target]))
         if first:
             names = [data.schema.names[number] for number in sorted(matched.columns)]
-            self.leaks += leaks.repeats(
-                self.problem.table.take(split.train), exam.rows, data, names
-            )
+            train = self.problem.table.take(split.train)
+            self.leaks += leaks.repeats(train, exam.rows, data, names)
 
     def outcome(self, progress: Progress | None = None) -> Outcome:
         splits = self._splits()
@@ -198,9 +197,7 @@ class Run:
     def _means(self, attempts: list[Attempt]) -> dict[str, float]:
         """A measure that some split lacks is NaN."""
         table = [attempt.measures for attempt in attempts]
-        means = {
-            name: sum(row.get(name, np.nan) for row in table) / len(table) for name in table[0]
-        }
+        means = {name: fmean(row.get(name, np.nan) for row in table) for name in table[0]}
         if "excess_error_se" in means:  # only folds have separate test rows for certain
             means["excess_error_se"] /= math.sqrt(self.protocol.folds or 1)
         return means

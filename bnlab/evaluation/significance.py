@@ -64,9 +64,8 @@ class Design(NamedTuple):
         """Any of the others could have been the best, so Bonferroni's correction counts them."""
         best = min(mistakes.values(), key=np.count_nonzero)
         others = max(1, len(mistakes) - 1)
-        return {
-            model: min(1.0, others * self.p_value(own, best)) for model, own in mistakes.items()
-        }
+        p_values = {model: self.p_value(own, best) for model, own in mistakes.items()}
+        return {model: min(1.0, others * p_value) for model, p_value in p_values.items()}
 
 
 def wilson(error: float, rows: float) -> tuple[float, float]:

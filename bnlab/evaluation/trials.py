@@ -122,9 +122,8 @@ class Exam:
 
     def complete(self, schema: Schema, names: Collection[Name]) -> bool:
         """Whether these columns have no gaps of their own."""
-        return bool(
-            self.matched(schema).codes[[schema.number[n] for n in names]].min(initial=0) >= 0
-        )
+        numbers = [schema.number[name] for name in names]
+        return bool(self.matched(schema).codes[numbers].min(initial=0) >= 0)
 
     def ask(
         self, network: Network, target: Name, classes: list[Name], seen: frozenset[Name]

@@ -47,9 +47,8 @@ class Sweep(NamedTuple):
     def posterior(self) -> np.ndarray:
         """Of the kept variables. An impossible row is NaN."""
         flat = self.joint.reshape(-1, len(self.rows))
-        return (normalised(flat) if self.in_logs else flat / flat.sum(axis=0)).reshape(
-            self.joint.shape
-        )
+        shares = normalised(flat) if self.in_logs else flat / flat.sum(axis=0)
+        return shares.reshape(self.joint.shape)
 
 
 def _log(values: np.ndarray) -> np.ndarray:

@@ -214,9 +214,8 @@ def weights_of_evidence(rows: Rows, target: int, states: np.ndarray) -> pd.DataF
             asked = np.flatnonzero((rows.codes[variable] >= 0) & (states >= 0))
             codes = rows.codes.take(asked, axis=1)
             codes[variable] = -1
-            without = log_odds(
-                log_joint(factors, codes, [target], Need.POSTERIOR), chosen[:, asked]
-            )
+            logs_without = log_joint(factors, codes, [target], Need.POSTERIOR)
+            without = log_odds(logs_without, chosen[:, asked])
             # Certain with and without the cell, the odds are infinite twice.
             weights[name][asked] = np.where(odds[asked] == without, 0, odds[asked] - without)
     weights.pop(rows.columns.get(target), None)

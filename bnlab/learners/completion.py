@@ -72,9 +72,8 @@ class Sampler:
         eliminator = Eliminator(factors)
         for block, plan in self.blocks:
             for sweep in eliminator.sweeps(plan._replace(codes=self._opened(block)), retain=True):
-                self.codes[np.array(block)[:, None], sweep.rows] = trace_back(sweep, self.rng)[
-                    block
-                ]
+                drawn = trace_back(sweep, self.rng)
+                self.codes[np.ix_(np.array(block), sweep.rows)] = drawn[block]
 
 
 def completed(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
 import numpy as np
 from pgmpy.base import DAG
@@ -17,6 +17,16 @@ from bnlab.loaders.structures import Structure, as_dag, as_edges
 
 Edges = Iterable[Edge]
 Tiers = Iterable[Iterable[Name]]
+
+
+class Knowledge(TypedDict, total=False):
+    """The options that every search over DAGs takes."""
+
+    start: Structure | None
+    max_parents: int | None
+    required: Edges | None
+    forbidden: Edges | None
+    tiers: Tiers | None
 
 
 class Constraints(NamedTuple):
@@ -40,29 +50,27 @@ def _tier_of_each(schema: Schema, tiers: Tiers) -> np.ndarray:
     return places
 
 
-def constrained(
-    schema: Schema,
-    *,
-    start: Structure | None = None,
-    required: Edges | None = None,
-    forbidden: Edges | None = None,
-    tiers: Tiers | None = None,
-    max_parents: int | None = None,
-) -> Constraints:
+def _banned(schema: Schema, forbidden: Edges | None, tiers: Tiers | None) -> np.ndarray | None:
+    if forbidden is None and tiers is None:
+        return None
+    tier = _tier_of_each(schema, tiers or ())
+    banned = tier[:, None] < tier
+    for parent, child in _numbered(schema, () if forbidden is None else forbidden):
+        banned[child, parent] = True
+    return banned
+
+
+def constrained(schema: Schema, **knowledge: Unpack[Knowledge]) -> Constraints:
     check_width(len(schema))
-    banned = None
-    if forbidden is not None or tiers is not None:
-        tier = _tier_of_each(schema, tiers or ())
-        banned = tier[:, None] < tier
-        for parent, child in _numbered(schema, () if forbidden is None else forbidden):
-            banned[child, parent] = True
-    most = limits.PARENTS if max_parents is None else min(max_parents, limits.PARENTS)
+    banned = _banned(schema, knowledge.get("forbidden"), knowledge.get("tiers"))
     empty: Parents = [()] * len(schema)
-    constraints = Constraints(empty, empty, banned, most)
-    if required is not None:
+    constraints = Constraints(empty, empty, banned)
+    if (most := knowledge.get("max_parents")) is not None:
+        constraints = constraints._replace(max_parents=min(most, limits.PARENTS))
+    if (required := knowledge.get("required")) is not None:
         parents = _with_edges(schema, constraints, required, "required")
         constraints = constraints._replace(required=parents, start=parents)
-    if start is not None:
+    if (start := knowledge.get("start")) is not None:
         graph = as_dag(start)
         resolve_all("column", graph, schema.names)
         return constraints._replace(start=_with_edges(schema, constraints, graph.edges(), "start"))

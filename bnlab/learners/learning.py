@@ -115,7 +115,8 @@ def _recipe_for(
         sizes[resolve("hidden variable", name, dag)] = card
     if discretise is None:
         fitted = getattr(dag, "cpds", None)  # then its states say it all
-        discretise = {n: rule for n, rule in learned.discretise.items() if n in dag and not fitted}
+        columns = set() if fitted else dag.nodes - sizes.keys()
+        discretise = {name: rule for name, rule in learned.discretise.items() if name in columns}
     if target is None and learned.target in dag:
         target = learned.target
     return Recipe(

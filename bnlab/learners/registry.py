@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from pgmpy.base import DAG, PDAG
 
@@ -13,7 +13,7 @@ from bnlab.core.schema import Schema
 from bnlab.core.structure import Blueprint, Parents
 from bnlab.data.dataset import Dataset
 from bnlab.learners import auto, searches, trees
-from bnlab.learners.constraints import constrained
+from bnlab.learners.constraints import Knowledge, constrained
 from bnlab.learners.scores import LIKELIHOODS, SCORES
 from bnlab.loaders.structures import Structure, as_dag, as_edges, as_graph, completed
 
@@ -33,8 +33,7 @@ LEARNERS: dict[str, Callable[..., Parents | Blueprint]] = {
     "latent-class": auto.latent_class,
     "auto": auto.auto,
 }
-CONSTRAINTS = ("start", "max_parents", "required", "forbidden", "tiers")
-SUPPLIED = ("target", "seed", "recipe")
+CONSTRAINTS = list(Knowledge.__annotations__)
 
 
 def _check_tiers(tiers: object) -> None:
@@ -68,18 +67,23 @@ class Declaration(NamedTuple):
         return "target" in self.supplied or "recipe" in self.supplied
 
 
-def _declared(function: Callable[..., object], supplied: tuple[str, ...]) -> Declaration:
+def _declared(function: Callable[..., object], supplied: list[str]) -> Declaration:
+    """`**knowledge` stands for the constraints. Any other `**` takes all that is supplied."""
     _, *rest = inspect.signature(function).parameters.values()
-    names = [each.name for each in rest if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    takes_all = any(each.kind == each.VAR_KEYWORD for each in rest)
-    wanted = [name for name in supplied if name in names or takes_all]
+    names = []
+    for each in rest:
+        if each.kind == each.VAR_KEYWORD:
+            names += CONSTRAINTS if each.annotation == Unpack[Knowledge] else supplied
+        elif each.kind != each.VAR_POSITIONAL:
+            names.append(each.name)
+    wanted = [name for name in supplied if name in names]
     return Declaration(wanted, [name for name in names if name not in supplied])
 
 
 @cache
 def _built_in(name: str) -> Declaration:
     check_choice("learner", name, LEARNERS)
-    return _declared(LEARNERS[name], SUPPLIED)
+    return _declared(LEARNERS[name], ["target", "seed", "recipe"])
 
 
 def declaration(learner: Learner) -> Declaration:
@@ -87,7 +91,7 @@ def declaration(learner: Learner) -> Declaration:
         return _built_in(str(learner))
     if not inspect.signature(learner).parameters:
         raise BnlabError("A learner function must take the data as its first argument.")
-    return _declared(learner, ("target", "seed"))
+    return _declared(learner, ["target", "seed"])
 
 
 def check_option(learner: str, name: str, value: object) -> None:

@@ -224,24 +224,20 @@ class Scorer:
         """The change in score from adding each variable as a parent."""
         if not self._extensions and self.name in LIKELIHOODS:
             self._first_parents()
-        if (child, parents) not in self._extensions:
-            self._extensions[child, parents] = self._extended(
-                child, (child, *parents), self.counter
-            )
-        return on_grid(self._extensions[child, parents] - self.local(child, parents))
+        key = child, parents
+        if key not in self._extensions:
+            self._extensions[key] = self._extended(child, (child, *parents), self.counter)
+        return on_grid(self._extensions[key] - self.local(child, parents))
 
     def narrow(self, child: int, candidates: Iterable[int]) -> None:
         """Add to the candidate parents that `narrow_gains` counts, which is quicker than all."""
         earlier = self._narrow[child].place if child in self._narrow else {}
         variables = sorted({child, *candidates, *earlier})
-        states = sum(self.cards[v] for v in variables)
-        if len(variables) > len(earlier) and self.counter.rows * states <= NARROW_CELLS / len(
-            self.cards
-        ):
+        cells = self.counter.rows * sum(self.cards[v] for v in variables)
+        if len(variables) > len(earlier) and cells <= NARROW_CELLS / len(self.cards):
+            counter = self.counter.narrowed(variables)
             place = {variable: i for i, variable in enumerate(variables)}
-            self._narrow[child] = Narrow(
-                self.counter.narrowed(variables), np.array(variables), place
-            )
+            self._narrow[child] = Narrow(counter, np.array(variables), place)
 
     def _counting(self, child: int, parents: Family) -> tuple[Counter, Family]:
         """The narrowest counter that has the family, and the family in its numbering."""

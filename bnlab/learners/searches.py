@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,11 @@ from bnlab.core.structure import Family, Parents, extension
 from bnlab.data.dataset import Dataset
 from bnlab.learners.climbing import climb
 from bnlab.learners.completion import completed
-from bnlab.learners.constraints import Edges, Tiers, constrained
+from bnlab.learners.constraints import Knowledge, constrained
 from bnlab.learners.information import check_width
 from bnlab.learners.ordering import search_orders
 from bnlab.learners.scores import Score, Scorer, sort
 from bnlab.learners.trees import forest
-from bnlab.loaders.structures import Structure
 
 GAP_ROUNDS = 6
 
@@ -40,20 +40,9 @@ def hill_climb(
     restarts: int = 100,
     score: Score = "bic",
     ess: float = 1.0,
-    start: Structure | None = None,
-    max_parents: int | None = None,
-    required: Edges | None = None,
-    forbidden: Edges | None = None,
-    tiers: Tiers | None = None,
+    **knowledge: Unpack[Knowledge],
 ) -> Parents:
-    constraints = constrained(
-        data.schema,
-        start=start,
-        max_parents=max_parents,
-        required=required,
-        forbidden=forbidden,
-        tiers=tiers,
-    )
+    constraints = constrained(data.schema, **knowledge)
     scorer = Scorer(_filled(data, seed).counter, score, ess)
     return climb(scorer, constraints, restarts, seed)
 
@@ -65,20 +54,9 @@ def order_search(
     rounds: int = 8,
     score: Score = "mixture",
     ess: float = 1.0,
-    start: Structure | None = None,
-    max_parents: int | None = None,
-    required: Edges | None = None,
-    forbidden: Edges | None = None,
-    tiers: Tiers | None = None,
+    **knowledge: Unpack[Knowledge],
 ) -> Parents:
-    constraints = constrained(
-        data.schema,
-        start=start,
-        max_parents=max_parents,
-        required=required,
-        forbidden=forbidden,
-        tiers=tiers,
-    )
+    constraints = constrained(data.schema, **knowledge)
     scorer = Scorer(_filled(data, seed).counter, score, ess)
     return search_orders(scorer, constraints, rounds, seed)
 

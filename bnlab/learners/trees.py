@@ -52,9 +52,9 @@ def filled_by_tree(data: Dataset, target: int | None, seed: int, linked: bool = 
     """Unless `linked`, the features have no edges among them."""
 
     def structure(rows: Dataset, _: Parents) -> Parents:
-        return (
-            forest(rows, target, "aic") if linked or target is None else naive_bayes(rows, target)
-        )
+        if linked or target is None:
+            return forest(rows, target, "aic")
+        return naive_bayes(rows, target)
 
     if not data.incomplete:
         return data

@@ -176,12 +176,10 @@ def plot_calibration(result: Comparison, path: FilePath | None = None) -> Figure
             # Square roots spread out the small probabilities, where most rows are.
             root = (lambda x: np.sqrt(np.maximum(x, 0)), np.square)
             ticks = [0, 0.01, 0.05, 0.2, 0.5, 1]
-            for scale, mark in (
-                (axes.set_xscale, axes.set_xticks),
-                (axes.set_yscale, axes.set_yticks),
-            ):
-                scale("function", functions=root)
-                mark(ticks, [f"{tick:g}" for tick in ticks])
+            axes.set_xscale("function", functions=root)
+            axes.set_yscale("function", functions=root)
+            for axis in axes.xaxis, axes.yaxis:
+                axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
             axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="its probability", ylabel="share that has it")
             axes.set_title(folded(f"{target} = {rare}", 36))
     legend(figure, handles)

@@ -99,9 +99,8 @@ def _with_arrow(curve: np.ndarray, stroke: Stroke) -> tuple[np.ndarray, np.ndarr
     step = ARROW * towards / (math.hypot(*towards) or 1)
     side = step[::-1] * [1, -1] * (0.3 + 0.07 * stroke.width)
     near = np.hypot(*(curve - tip).T) < ARROW
-    return np.where(near[:, None], tip - step, curve), np.array(
-        [tip, tip - step + side, tip - step - side]
-    )
+    base = tip - step
+    return np.where(near[:, None], base, curve), np.array([tip, base + side, base - side])
 
 
 def _draw_lines(axes: Axes, lines: list[Line], curves: list[np.ndarray]) -> None:
@@ -114,9 +113,8 @@ def _draw_lines(axes: Axes, lines: list[Line], curves: list[np.ndarray]) -> None
             plate = {"facecolor": "white", "linewidth": 0, "pad": 0.8}
             axes.text(x, y, line.label, ha="center", va="center", fontsize=SMALL_FONT, bbox=plate)
         if line.pointed is not None:
-            curve, arrow = _with_arrow(
-                curve if line.pointed == line.head else curve[::-1], line.stroke
-            )
+            forwards = curve if line.pointed == line.head else curve[::-1]
+            curve, arrow = _with_arrow(forwards, line.stroke)
             arrows.append(arrow)
             colours.append(line.stroke.colour)
         path = Path(curve, [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1))

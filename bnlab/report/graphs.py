@@ -173,9 +173,9 @@ def plot_marginals(
         variable = network.schema[number]
         box = Box(dashed=variable.hidden, bars=_bars(variable.states, shares.tolist()))
         if number in findings.given:
-            label, fill = (
-                ("set by do", BLANKET) if number in findings.forced else ("finding", TARGET)
-            )
+            forced = number in findings.forced
+            label = "set by do" if forced else "finding"
+            fill = BLANKET if forced else TARGET
             box = box._replace(fill=fill, bold=True)
             legend[label] = Patch(facecolor=fill, edgecolor="black", linewidth=2)
         if variable.hidden:

@@ -1,7 +1,6 @@
 """Self-contained pages, and the folder that `compare --out` writes."""
 
 import base64
-import math
 import os
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -74,7 +73,7 @@ def _drawn(result: Comparison, target: Name | None, model: str) -> Drawn:
 
 
 def _best_first(table: pd.DataFrame) -> list[str]:
-    learned = table[~table["model"].isin(BASELINES)].fillna(math.inf)
+    learned = table[~table["model"].isin(BASELINES)]
     return learned.sort_values(["excess_error", "error", "shd"], kind="stable")["model"].tolist()
 
 
@@ -116,9 +115,8 @@ def save_report(result: Comparison, out: FilePath) -> None:
     folder = report_folder(out)
     tables = TABLES if result.answers else {"results.csv": "table"}
     contents = {name: to_csv(getattr(result, part)).encode() for name, part in tables.items()}
-    charts = {
-        name: Picture.of(plot(result), "png") for name, plot in CHARTS.items() if result.answers
-    }
+    plots = CHARTS if result.answers else {}
+    charts = {name: Picture.of(plot(result), "png") for name, plot in plots.items()}
     contents |= {name: picture.content for name, picture in charts.items()}
     settings = result.settings
     subject = os.path.basename(str(settings["data"] or settings["network"]))

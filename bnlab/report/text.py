@@ -163,9 +163,8 @@ def format_frame(frame: pd.DataFrame, format: Format = "text", digits: int = 4) 
     if format == "csv":
         return to_csv(frame)
     if format == "json":  # JSON has no NaN or infinity
-        finite = (
-            frame.astype(object).replace([math.inf, -math.inf], None).where(frame.notna(), None)
-        )
+        known = frame.astype(object).where(frame.notna(), None)
+        finite = known.replace([math.inf, -math.inf], None)
         return json.dumps(finite.to_dict("records"), indent=2, default=str) + "\n"
     return "\n".join(STYLES[format].table(frame_rows(frame, digits))) + "\n"
 

@@ -74,9 +74,8 @@ class Task:
         source = self.source.fingerprint, self.source.test_rows
         settings = self.recipe.seed, self.recipe.missing, self.smoothing.method
         parts = [bnlab.__version__, source, self.rows, self.gaps, settings, entry, cell]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[
-            :32
-        ]
+        text = json.dumps(parts, sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     def _with_gaps(self, table: Table) -> Table:
         """The same cells for every learner; a larger share empties those and more."""
@@ -130,9 +129,8 @@ def _record(outcome: Outcome, problem: Problem) -> Record:
     for row, answers in zip(rows, outcome.answers.values(), strict=False):
         row["mistakes"] = base64.b64encode(np.packbits(answers.mistakes).tobytes()).decode()
         row["test_rows"] = len(answers.actual)
-    return Record(
-        rows=rows, notes=[*problem.notes, *outcome.notes, *outcome.leaks], versions=versions()
-    )
+    notes = [*problem.notes, *outcome.notes, *outcome.leaks]
+    return Record(rows=rows, notes=notes, versions=versions())
 
 
 def mistakes_of(row: dict) -> np.ndarray:

@@ -63,9 +63,8 @@ def _mark_axes(axes: Axes, panel: pd.DataFrame, x: str, y: str) -> None:
 def plot_curves(table: pd.DataFrame, x: str, y: str) -> Figure:
     """`y` against `x`: the mean over seeds, in a band from their lowest to their highest."""
     styles = looks(table["model"])
-    shown = table[
-        table[y].notna() & ~table["model"].isin(BASELINES if y == "shd" else [TRUE, MAJORITY])
-    ]
+    left_out = BASELINES if y == "shd" else [TRUE, MAJORITY]
+    shown = table[table[y].notna() & ~table["model"].isin(left_out)]
     groups = shown.groupby(["source", "target"], sort=False, dropna=False)
     figure, places = panels(max(1, groups.ngroups))
     handles: Handles = {}

@@ -141,9 +141,8 @@ def _network(name: str, targets: object, folder: Path, rows: int, test_rows: int
     digest = hashlib.sha256(ascii((network.schema.variables, network.parents)).encode())
     for factor in network.factors:
         digest.update(factor.values.tobytes())
-    names = (
-        [] if targets == [] else resolve_all("target", _several(targets, str), network.schema.names)
-    )
+    typed = [] if targets == [] else _several(targets, str)
+    names = resolve_all("target", typed, network.schema.names)
     return Source(name, folder / name, names, network, digest.hexdigest(), test_rows)
 
 

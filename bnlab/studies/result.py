@@ -81,16 +81,14 @@ class Study:
     def tables(self) -> dict[str, Rows]:
         """The summary and the ranks, rounded for reading, by heading."""
         tables: dict[str, Rows] = {}
-        for (source, target, hide, gaps), own in self.summary.groupby(
-            SETTING[:4], sort=False, dropna=False
-        ):
+        settings = self.summary.groupby(SETTING[:4], sort=False, dropna=False)
+        for (source, target, hide, gaps), own in settings:
             subject = source if pd.isna(target) else f"{source}: {target}"
             heading = f"{subject}{_conditions(hide, gaps)} (mean ± standard deviation)"
             tables[heading] = _rows(own, spread=True)
         for (hide, gaps), own in self.ranks.groupby(["hide", "gaps"], sort=False):
-            tables[f"Mean rank over the sources{_conditions(hide, gaps)}"] = _rows(
-                own, spread=False
-            )
+            heading = f"Mean rank over the sources{_conditions(hide, gaps)}"
+            tables[heading] = _rows(own, spread=False)
         return tables
 
     def format(self, format: Format = "text") -> str:

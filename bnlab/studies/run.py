@@ -33,9 +33,8 @@ PLACE = "{}, {} rows, seed {}, hide {}, gaps {}, {}"
 
 
 def _tasks(plan: Plan) -> Iterator[Task]:
-    for source, rows, seed, gaps in itertools.product(
-        plan.sources, plan.rows, plan.seeds, plan.gaps
-    ):
+    grid = itertools.product(plan.sources, plan.rows, plan.seeds, plan.gaps)
+    for source, rows, seed, gaps in grid:
         cells = [Cell(target, hide) for target in source.targets for hide in plan.hide]
         for entry in [None, *plan.entries]:
             yield Task(
@@ -54,18 +53,16 @@ def _judge(rows: list[dict], tables: int) -> list[str]:
     if "mistakes" not in rows[0]:
         return []
     size = rows[0]["test_rows"]
-    p_values = Design(np.arange(size)).against_best(
-        {row["model"]: mistakes_of(row) for row in rows}
-    )
+    mistakes = {row["model"]: mistakes_of(row) for row in rows}
+    p_values = Design(np.arange(size)).against_best(mistakes)
     floor = {name: rows[-1].get(name) for name in ("bayes_error", "bayes_error_se")}
     for row in rows:
         row.update(floor, p_value=p_values[row["model"]], worse=p_values[row["model"]] < LEVEL)
     if floor["bayes_error"] is None:
         return []
     errors = {row["model"]: row["error"] for row in rows}
-    return below_floor(
-        errors, size, Estimate(rows[0]["bayes_error"], rows[0]["bayes_error_se"]), tables
-    )
+    estimate = Estimate(rows[0]["bayes_error"], rows[0]["bayes_error_se"])
+    return below_floor(errors, size, estimate, tables)
 
 
 def _gather(plan: Plan, tasks: list[Task], records: dict[str, Record], reused: int) -> Study:
@@ -78,20 +75,16 @@ def _gather(plan: Plan, tasks: list[Task], records: dict[str, Record], reused: i
             place = task.source.name, task.rows, task.recipe.seed, cell.hide, task.gaps, cell.target
             notes += [f"{task.source.name}: {note}" for note in record.get("notes", [])]
             if "failure" in record:
-                failures.append(
-                    (*place, task.entry.label if task.entry else "baselines", record["failure"])
-                )
+                label = task.entry.label if task.entry else "baselines"
+                failures.append((*place, label, record["failure"]))
             else:
-                tables[place] += [
-                    row | dict(zip(GRID, place, strict=False)) for row in record["rows"]
-                ]
+                position = dict(zip(GRID, place, strict=False))
+                tables[place] += [row | position for row in record["rows"]]
     flags = []
     for place, rows in tables.items():
         rows.sort(key=lambda row: row["model"] in (REFIT, TRUE))
         flags += [f"{PLACE.format(*place)}: {flag}" for flag in _judge(rows, len(tables))]
-    table = pd.DataFrame(
-        [row for rows in tables.values() for row in rows], columns=[*GRID, *COLUMNS]
-    )
+    table = pd.DataFrame(itertools.chain(*tables.values()), columns=[*GRID, *COLUMNS])
     measures = [*MEASURES, "kl_se", "bayes_error", "bayes_error_se", "excess_error_se"]
     return Study(
         table=table.astype(dict.fromkeys(measures, float)),

@@ -107,3 +107,13 @@ def test_groups_keep_it_from_learning_who_is_who():
     grouped = bnlab.learn(data, "latent-class", "y", groups="who").graph["recipe"].choice
     alone = bnlab.learn(data.drop(columns="who"), "latent-class", "y").graph["recipe"].choice
     assert grouped.doubt > alone.doubt and grouped.blur > alone.blur
+
+
+def test_a_left_out_column_is_not_taken_for_the_hidden_variable():
+    data = bnlab.sample("asia", 300)
+    named = data.assign(H=["tall", "short"] * 150)
+    dag = bnlab.learn(named, "latent-class", "dysp", discretise={"H": "ignore"})
+    model = bnlab.fit(dag, named)
+    assert model.latents == {"H"}
+    expected = bnlab.posterior(model, "dysp", data)
+    pd.testing.assert_frame_equal(bnlab.posterior(model, "dysp", named), expected)

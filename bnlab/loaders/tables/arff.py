@@ -7,6 +7,7 @@ import pandas as pd
 
 from bnlab.core import limits
 from bnlab.core.errors import BnlabError
+from bnlab.core.names import Name
 from bnlab.loaders.tables.cells import Cells
 from bnlab.loaders.tables.headers import check_unique
 
@@ -44,7 +45,7 @@ def _without_weight(line: str, number: int) -> tuple[str, int]:
 
 def read_arff(text: str) -> Cells:
     names: list[str] = []
-    declared = {}
+    declared: dict[Name, list[str]] = {}
     rows = []
     weights = []
     in_data = False
@@ -74,4 +75,4 @@ def read_arff(text: str) -> Cells:
         raise BnlabError("Not an ARFF file: it lacks @attribute lines or the @data line.")
     check_unique(names)
     frame = pd.DataFrame(rows, columns=names, dtype=object)
-    return Cells(frame, decimal=".", weights=weights, declared=dict(declared.items()))
+    return Cells(frame, decimal=".", weights=weights, declared=declared)

@@ -95,9 +95,8 @@ def _typed(frame: pd.DataFrame) -> Cells:
             declared[name] = column.cat.categories.tolist()
         elif pd.api.types.infer_dtype(column) == "string":
             states = set(column.dropna().unique()) - {""}
-            declared[name] = sorted(
-                states, key=state_order if len(states) <= limits.STATES else str
-            )
+            order = state_order if len(states) <= limits.STATES else str
+            declared[name] = sorted(states, key=order)
     return Cells(frame, decimal=".", declared=declared)
 
 

@@ -29,9 +29,9 @@ class Reading:
     def __post_init__(self) -> None:
         check_choice("decimal mark", self.decimal or ".", ".,")
         separator = self.separator
-        if separator is not None and not (
-            len(separator) == 1 and separator.isascii() and separator not in '\n\r"\0'
-        ):
+        if separator is None:
+            return
+        if len(separator) != 1 or not separator.isascii() or separator in '\n\r"\0':
             raise BnlabError(
                 "The separator must be one ASCII character, and no line break or quote, "
                 f"not {separator!r}."

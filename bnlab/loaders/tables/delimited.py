@@ -74,6 +74,12 @@ def _tidied(text: str, separator: str, width: int, usual: int) -> str:
     return out.getvalue()
 
 
+def _has_odd_quotes(content: bytes, separator: str) -> bool:
+    if b'"' not in content:
+        return False
+    return content.count(b'"') % 2 == 1 or f'{separator} "'.encode() in content
+
+
 def _parse(content: bytes, separator: str, width: int) -> pa.Table:
     names = [str(place) for place in range(width)]
     return pyarrow.csv.read_csv(
@@ -106,16 +112,12 @@ def read_delimited(content: bytes, reading: Reading) -> Grid:
     width = max(widths)
     may_be_too_long = len(content) > limits.DATA_CELLS
     limits.check_shape(content.count(b"\n") if may_be_too_long else 0, width)
-    odd_quotes = b'"' in content and (
-        content.count(b'"') % 2 or f'{separator} "'.encode() in content
-    )
     table = None
-    if separator != " " and not odd_quotes:
+    if separator != " " and not _has_odd_quotes(content, separator):
         with suppress(pa.ArrowInvalid):  # a title, or a row of another length
             table = _parse(content, separator, width)
     if table is None:
         usual = Counter(reversed(widths[-50:])).most_common(1)[0][0]
-        table = _parse(
-            _tidied(content.decode(), separator, width, usual).encode(), separator, width
-        )
+        tidy = _tidied(content.decode(), separator, width, usual)
+        table = _parse(tidy.encode(), separator, width)
     return Grid([pd.Series(column, dtype=TEXT) for column in table.columns], [], separator)

@@ -81,7 +81,7 @@ def _lacks_first_name(top: Rows) -> bool:
     if len(names) < 2 or not rows or names[-1] or not all(names[:-1]):
         return False
     distinct = len({row[0] for row in rows}) == len(rows)
-    return distinct and all(row[-1] for row in rows[:1])
+    return distinct and bool(rows[0][-1])
 
 
 def _is_units(row: list[str], below: Rows) -> bool:
@@ -103,8 +103,8 @@ def _is_arities(columns: list[pd.Series]) -> bool:
         arity = column.iloc[0].strip()
         if not arity.isdecimal() or not 2 <= int(arity) <= 1000:
             return False
-        codes = {str(code) for code in range(int(arity))}
-        if not "0" in set(column[1:].unique()) <= codes:
+        used = set(column[1:].unique())
+        if "0" not in used or not used <= set(map(str, range(int(arity)))):
             return False
     return len(columns) > 1
 
