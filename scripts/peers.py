@@ -27,7 +27,7 @@ suppressMessages(library(bnlearn))
 d <- read.csv("data.csv", colClasses = "factor", na.strings = "")
 timed <- function(f) {
   times <- c()
-  while (length(times) < 30 && sum(times) < 0.5) {
+  while (length(times) < 30 && sum(times) < (if (length(times) < 3) 2 else 0.5)) {
     start <- Sys.time(); value <- f(); times <- c(times, as.numeric(Sys.time() - start, "secs"))
   }
   cat(min(times), "\\n"); value
@@ -36,9 +36,13 @@ timed <- function(f) {
 
 
 def best_time(call, prepare=None):
-    """The best of up to 30 calls in half a second, and the answer. `prepare` is not timed."""
-    times, deadline = [], time.perf_counter() + 0.5
-    while len(times) < 30 and time.perf_counter() < deadline:
+    """The best of up to 30 calls in half a second, and the answer. `prepare` is not timed.
+
+    The first three calls get two seconds, since a first call also pays for fresh memory.
+    """
+    times = []
+    began = time.perf_counter()
+    while len(times) < 30 and time.perf_counter() - began < (2 if len(times) < 3 else 0.5):
         arguments = [prepare()] if prepare else []
         start = time.perf_counter()
         answer = call(*arguments)

@@ -111,7 +111,7 @@ class Eliminator:
             elif number > 1 and table.shape == product.shape:
                 times(product, table, out=product)
             else:
-                product = times(product, table)
+                product = times(product, table, order="C")  # or each reshape would copy it
         return np.full(1, float(times.identity)) if product is None else product
 
     def _up(self, plan: Plan, part: slice | np.ndarray, retain: bool, logs: bool) -> Sweep:

@@ -24,7 +24,7 @@ MAX_SCORE_DROP = 3000  # a variable is moved no further once that has lost this 
 CANDIDATES = 8, 4  # a variable's best parents alone, and beside its present ones
 WORK = 1.1e8  # that a round may take, in the scorer's units, on up to `USUAL_ROWS` rows
 USUAL_ROWS = 20_000
-PATIENCE = 2  # rounds without a gain
+PATIENCE = 40  # variables that are shaken in vain before the search stops, in whole rounds
 
 
 class Pick(NamedTuple):
@@ -187,6 +187,7 @@ def search_orders(scorer: Scorer, constraints: Constraints, rounds: int, seed: i
     rng = random.Random(seed)
     chooser = GrowShrink(scorer, constraints)
     budget = rounds * WORK * max(1, scorer.counter.rows / USUAL_ROWS)
+    patience = math.ceil(PATIENCE / len(found))
     scores = []
     for number in range(rounds + 1):
         _narrow(scorer, found)
@@ -196,7 +197,7 @@ def search_orders(scorer: Scorer, constraints: Constraints, rounds: int, seed: i
             best = _shaken(best, scorer, budget)
         found = climb(scorer, constraints._replace(start=best.parents), 0, seed)
         scores.append(scorer.total(found))
-        stalled = len(scores) > PATIENCE and scores[-1] < scores[-1 - PATIENCE] + 0.1
+        stalled = number >= patience and scores[-1] < scores[-1 - patience] + 0.1
         if stalled or scorer.work > budget:
             break
     return found

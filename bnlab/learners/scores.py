@@ -29,9 +29,9 @@ Likelihood = Literal["loglik", "bic", "aic"]
 Score = Literal[Likelihood, "bdeu", "k2", "mixture"]
 LIKELIHOODS = get_args(Likelihood)
 SCORES = get_args(Score)
-STRENGTHS = np.array([0.25, 1.2, 6, 32])  # of the mixture score's priors, in rows
-LEAN = np.array([0.6, 0.6, 0.7, 1])  # each is in proportion to this power of the states' counts
-EDGE_COST = 4.5
+STRENGTHS = np.array([0.06, 0.6, 5, 45])  # of the mixture score's priors, in rows
+LEAN = np.array([0.4, 0.3, 0.75, 1])  # each is in proportion to this power of the states' counts
+EDGE_COST = 4.7
 SEARCH_CELLS = 400_000  # searches try no family with a larger table
 LOOK_UP_ROWS = 2**22  # that the mixture score keeps, over all variables
 NARROW_CELLS = 2**30  # in all narrow counters together
@@ -220,12 +220,20 @@ class Scorer:
             self._locals[child, ()] = value
             self._extensions[child, ()] = scores[child]
 
+    def _saturated(self, child: int, parents: Family, cells: int) -> bool:
+        """Whether one more parent would cost more than a perfect fit could gain."""
+        cost = self._parameter_cost * (cells - cells // self.cards[child])
+        return cost > 0 and -self.local(child, parents) < 2 * cost
+
     def gains(self, child: int, parents: Family) -> np.ndarray:
-        """The change in score from adding each variable as a parent."""
+        """The change in score from adding each variable as a parent; or zeros if none can gain."""
         if not self._extensions and self.name in LIKELIHOODS:
             self._first_parents()
         key = child, parents
         if key not in self._extensions:
+            cells = math.prod([self.cards[member] for member in (child, *parents)])
+            if self._saturated(child, parents, cells):
+                return np.where(cells * self.counter.sizes > SEARCH_CELLS, -np.inf, 0)
             self._extensions[key] = self._extended(child, (child, *parents), self.counter)
         return on_grid(self._extensions[key] - self.local(child, parents))
 
