@@ -20,6 +20,7 @@ from bnlab.data.splits import Split, folds_of
 from bnlab.inference.posteriors import posterior_codes
 from bnlab.learners.information import degrees_of_freedom, information, relevance
 from bnlab.learners.latent import Trial, latent_blueprint, latent_trials, losses_of
+from bnlab.learners.mixture import is_numeric
 from bnlab.learners.scores import SEARCH_CELLS
 from bnlab.learners.smoothing import Smoothing
 from bnlab.learners.trees import filled_by_tree, spanning_tree
@@ -150,7 +151,8 @@ def _choose(data: Dataset, recipe: Recipe, dependences: bool) -> Choice:
         base = Choice(gap_states=True)
         data = data.with_gap_states(recipe.target)
     trials = list(_dependence_trials(data, target, splits, base, seed)) if dependences else []
-    fine = base._replace(fine=True)
+    features = (each for each in data.schema if each.name != recipe.target)
+    fine = base._replace(fine=any(map(is_numeric, features)))
     finely_cut = data.as_chosen(replace(recipe, choice=fine))
     trials += latent_trials(finely_cut, target, splits, fine, seed)
     if not trials:

@@ -89,11 +89,15 @@ def softmax(logs: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+def is_numeric(variable: Variable) -> bool:
+    return variable.ends is not None or is_real(variable.states[0])
+
+
 def _kernel(variable: Variable, width: float) -> np.ndarray:
     """Shares each count with its neighbours, if the states are numbers or intervals."""
     kernel = np.eye(len(variable.states))
     ordered = len(kernel) - (variable.gap_code >= 0)
-    if width and ordered > 2 and (variable.ends is not None or is_real(variable.states[0])):
+    if width and ordered > 2 and is_numeric(variable):
         places = np.arange(ordered) / (width * np.clip(ordered / FINE_BINS, 0.45, 1))
         weights = np.exp(-(np.subtract.outer(places, places) ** 2) / 2)
         weights[weights < 0.02] = 0

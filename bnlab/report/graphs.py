@@ -22,6 +22,8 @@ from bnlab.report.figures import finish, styled
 TARGET = "#F5C869"
 BLANKET = "#C6E4F7"
 PLAIN = Stroke("#444444", 1.1)
+FAINT = Stroke("#BBBBBB", 0.6)
+MOST_DARK_EDGES = 40  # from one variable; more would hide the others
 STROKES = {
     "correct": Stroke(figures.GREY, 1.0),
     "missing": Stroke(figures.BLUE, 1.7, (0, (4, 2.5))),
@@ -96,7 +98,10 @@ def plot_network(
     """
     graph = as_graph(structure)
     dag = as_dag(graph)
-    lines = [Line(a, b, None if graph.has_edge(b, a) else b, PLAIN) for a, b in dag.edges()]
+    lines = []
+    for tail, head in dag.edges():
+        stroke = FAINT if dag.out_degree(tail) > MOST_DARK_EDGES else PLAIN
+        lines.append(Line(tail, head, None if graph.has_edge(head, tail) else head, stroke))
     boxes, legend = _boxes(dag, target)
     if confidence is not None:
         lines = _with_confidence(lines, confidence, dag)
