@@ -143,11 +143,13 @@ def _read_for(
 ) -> tuple[Dataset, Blueprint]:
     table = as_table(data, Schema(known) if known else None, recipe.discretise)
     observed = [name for name in dag if name not in recipe.hidden]
-    names = list(observed)
-    if dag.graph.get(EDGES_ONLY):  # the other columns are isolated variables
-        used = positions(dag, list(table.columns))
-        names += [name for i, name in enumerate(table.columns) if i not in used]
-    recipe = resolved(recipe, names)
+    used = positions(dag, list(table.columns))
+    others = [name for i, name in enumerate(table.columns) if i not in used]
+    # A list of edges can't name isolated variables, so the other columns are those.
+    names = observed + others if dag.graph.get(EDGES_ONLY) else observed
+    recipe = resolved(recipe, observed + others)  # a rule may be for a column outside the graph
+    if recipe.target is not None:
+        resolve("target", recipe.target, names)
     check_training_table(table, [*observed, *recipe.discretise])
     dataset = infer(table.select(names), recipe, required=set(observed), known=known)
     notes = [*table.notes, *dataset.notes]

@@ -85,3 +85,14 @@ def test_a_huge_table_is_refused():
     data = pd.DataFrame(np.tile(np.arange(10), (12, 3)).T).add_prefix("c")
     with pytest.raises(BnlabError, match="Too many table cells.*'c0'"):
         bnlab.fit([(f"c{i}", "c0") for i in range(1, 12)], data)
+
+
+def test_the_rules_that_learning_took_also_serve_fitting():
+    data = bnlab.sample("asia", 200).assign(patient=np.arange(200) // 5)
+    rules = {"patient": "ignore"}
+    dag = bnlab.learn(data, discretise=rules)
+    assert set(bnlab.fit(dag, data, discretise=rules)) == set(data) - {"patient"}
+    with pytest.raises(bnlab.BnlabError, match="Unknown column 'patent'"):
+        bnlab.fit(dag, data, discretise={"patent": "ignore"})
+    with pytest.raises(bnlab.BnlabError, match="Unknown target 'patient'"):
+        bnlab.fit(dag, data, target="patient")
