@@ -76,10 +76,18 @@ def _from_frame(frame: pd.DataFrame) -> DAG | PDAG:
     return graphs.make_pattern(names, [(rows[a], names[b]) for a, b in np.argwhere(values)])
 
 
+def _read_as_typed(path: files.FilePath) -> pd.DataFrame:
+    with files.reading(path):
+        return read_cells(path, Reading(header=True)).frame
+
+
+def _name(cell: str) -> str:
+    return unescape(cell.strip())
+
+
 def read_edge_table(path: files.FilePath) -> pd.DataFrame:
     """As text, since a variable may be called `NA` or `01`."""
-    with files.reading(path):
-        return read_cells(path, Reading(header=True)).frame.map(lambda text: unescape(text.strip()))
+    return _read_as_typed(path).map(_name)
 
 
 def is_structure(source: str) -> bool:
@@ -89,10 +97,10 @@ def is_structure(source: str) -> bool:
     if files.extension(source) not in TABLES or not os.path.exists(source):
         return False
     try:
-        frame = read_edge_table(source)
+        frame = _read_as_typed(source)
     except BnlabError:
         return False
-    is_matrix = frame.iloc[:, 0].tolist() == frame.columns[1:].tolist()
+    is_matrix = list(map(_name, frame.iloc[:, 0])) == frame.columns[1:].tolist()
     return is_matrix or tuple(map(str.casefold, frame.columns)) in END_NAMES
 
 
