@@ -36,6 +36,10 @@ class Blueprint(NamedTuple):
         named = {names[i]: [names[p] for p in each] for i, each in enumerate(parents)}
         return cls(named, recipe)
 
+    @classmethod
+    def of(cls, dag: DAG, recipe: Recipe) -> "Blueprint":
+        return cls({name: list(each) for name, each in dag.pred.items()}, recipe)
+
     def to_pgmpy(self, columns: list[Name]) -> DAG:
         place = {name: i for i, name in enumerate([*columns, *self.recipe.hidden])}
         edges = [(parent, child) for child, each in self.parents.items() for parent in each]
@@ -122,6 +126,10 @@ def marks_of(graph: DAG | PDAG) -> Marks:
     """Of a DAG's CPDAG, or of a PDAG as it is."""
     pattern = graph if isinstance(graph, PDAG) else graph.to_pdag()
     return {frozenset((a, b)): None if pattern.has_edge(b, a) else (a, b) for a, b in graph.edges()}
+
+
+def families_of(parents: Parents) -> list[Family]:
+    return [(child, *each) for child, each in enumerate(parents)]
 
 
 def markov_blanket(parents: Sequence[Sequence[int]], target: int) -> set[int]:

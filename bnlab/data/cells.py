@@ -39,6 +39,13 @@ class Labels(NamedTuple):
     codes: np.ndarray  # each row's place among the states; -1 for a gap
     states: list[Name]
 
+    @classmethod
+    def of_numbers(cls, numbers: np.ndarray) -> "Labels":
+        """Each distinct number is a state."""
+        present = ~np.isnan(numbers)
+        distinct = np.unique(numbers[present])
+        return cls(np.where(present, distinct.searchsorted(numbers), -1), distinct.tolist())
+
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.states))
 

@@ -139,11 +139,9 @@ def _refused(name: Name, fault: str) -> Verdict:
 
 
 def _as_labels(column: np.ndarray) -> Labels:
-    present = shown(column)
-    distinct = np.unique(column[present])
-    codes = np.where(present, distinct.searchsorted(column), -1)
+    codes, distinct = Labels.of_numbers(column)
     # Gaps turn whole numbers into floats.
-    states = [int(x) if float(x).is_integer() else x for x in distinct.tolist()]
+    states = [int(x) if isinstance(x, float) and x.is_integer() else x for x in distinct]
     return Labels(codes, states)
 
 

@@ -50,12 +50,11 @@ def match_column(
     """
     gap = variable.gap_code
     if not isinstance(column, Labels):
-        absent = np.isnan(column)
         if variable.ends is not None:
+            absent = np.isnan(column)
             codes = interval_codes(column, variable.ends)
             return np.where(absent, gap, codes), np.unique(column[(codes < 0) & ~absent]).tolist()
-        distinct = np.unique(column[~absent])
-        column = Labels(np.where(absent, -1, distinct.searchsorted(column)), distinct.tolist())
+        column = Labels.of_numbers(column)
     if gap < 0 and tuple(column.states) == variable.states:
         return column.codes, []
     places = _places(column.states, variable, exact)

@@ -82,6 +82,11 @@ class Table:
         chosen = zip(names, places, strict=True)
         return replace(self, columns={name: self.columns[labels[at]] for name, at in chosen})
 
+    def other_columns(self, names: Iterable[Name]) -> list[Name]:
+        """Those that stand for none of these variables."""
+        used = set(positions(names, list(self.columns)))
+        return [label for place, label in enumerate(self.columns) if place not in used]
+
     def frame(self) -> pd.DataFrame:
         columns = {
             name: pd.Categorical.from_codes(*each, validate=False)

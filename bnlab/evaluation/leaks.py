@@ -6,6 +6,7 @@ import pandas as pd
 from bnlab.core.errors import listing
 from bnlab.core.names import Name
 from bnlab.core.network import Factor
+from bnlab.core.structure import families_of
 from bnlab.data.cells import Labels
 from bnlab.data.dataset import Dataset
 from bnlab.data.table import Table, value_codes
@@ -36,7 +37,7 @@ def _fingerprints(table: Table, names: list[Name]) -> np.ndarray:
 def _log_chances(table: Table, data: Dataset, rows: np.ndarray) -> np.ndarray:
     """Of some training rows, under a tree; a number also has its share of its interval."""
     data = data.select(list(range(min(len(data.schema), TREE_COLUMNS))))
-    families = [(child, *each) for child, each in enumerate(forest(data, None, "bic"))]
+    families = families_of(forest(data, None, "bic"))
     factors = [Factor(family, additive(data.counter.table(family), 0.1)) for family in families]
     logs = log_joint(factors, data.codes[:, rows])
     for variable, codes in zip(data.schema, data.codes, strict=True):

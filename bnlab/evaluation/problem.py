@@ -7,7 +7,7 @@ import numpy as np
 from pgmpy.base import DAG, PDAG
 
 from bnlab.core.errors import BnlabError, listing
-from bnlab.core.names import Name, positions
+from bnlab.core.names import Name
 from bnlab.core.network import Network
 from bnlab.core.recipe import Recipe, Rules
 from bnlab.core.schema import Schema, Variable
@@ -112,8 +112,7 @@ def make_problem(
             truth = completed(truth, table.columns)
     notes = list(table.notes)
     if truth is not None:
-        used = set(positions(truth, list(table.columns)))
-        if others := [name for i, name in enumerate(table.columns) if i not in used]:
+        if others := table.other_columns(truth):
             notes.append(f"Left out {listing(others)}: not in the true network.")
         table = table.select(truth)
     test_table = None

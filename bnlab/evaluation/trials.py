@@ -24,7 +24,8 @@ from bnlab.evaluation.protocol import MAJORITY, TRUE, ModelSpec, Observe, Protoc
 from bnlab.inference.posteriors import posterior_codes
 from bnlab.learners.fitting import fit_network, latent_score, structure_score
 from bnlab.learners.latent import is_latent_class
-from bnlab.learners.registry import Learned, blueprint_of, run_learner
+from bnlab.learners.registry import Learned, run_learner
+from bnlab.loaders.structures import as_dag
 
 
 class Fitted(NamedTuple):
@@ -39,7 +40,7 @@ def _structure(spec: ModelSpec, problem: Problem, data: Dataset, recipe: Recipe)
     if spec.label == MAJORITY or problem.truth is None:
         return Learned(Blueprint({}, recipe))
     pattern = problem.truth if isinstance(problem.truth, PDAG) else None
-    return Learned(blueprint_of(problem.truth, recipe), pattern)
+    return Learned(Blueprint.of(as_dag(problem.truth), recipe), pattern)
 
 
 def _bic(data: Dataset, blueprint: Blueprint, network: Network) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from bnlab.core.network import Factor
 from bnlab.core.recipe import Choice, Recipe
 from bnlab.core.streams import Stream, random_stream
-from bnlab.core.structure import Blueprint, Parents
+from bnlab.core.structure import Blueprint, Parents, families_of
 from bnlab.data.dataset import Dataset
 from bnlab.data.discretise import misleading
 from bnlab.data.splits import Split, folds_of
@@ -82,7 +82,7 @@ class Dependences:
 
     def posterior(self, k: int, rows: np.ndarray) -> np.ndarray:
         """For other rows' codes, from tables that are counted on the filled rows."""
-        families = [(child, *each) for child, each in enumerate(self.parents(k))]
+        families = families_of(self.parents(k))
         counter = Dataset(self.data.schema, self.codes).counter
         tables = Smoothing().tables([counter.table(f) for f in families], families, self.target)
         codes = rows.copy()

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnlab.core.network import Factor
 from bnlab.core.streams import Stream, random_stream
-from bnlab.core.structure import Family, Parents
+from bnlab.core.structure import Family, Parents, families_of
 from bnlab.data.counting import Counter
 from bnlab.data.dataset import Dataset
 from bnlab.data.sampling import draw
@@ -94,7 +94,7 @@ def completed(
         if number:
             parents = search(Dataset(data.schema, sampler.codes), parents)
         check_table_sizes(data.schema, parents)
-        families = [(child, *each) for child, each in enumerate(parents)]
+        families = families_of(parents)
         sampler.blocks = []
         for sweep in range(SWEEPS):
             # The very first draws know nothing of the other columns.

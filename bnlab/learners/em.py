@@ -19,7 +19,7 @@ from bnlab.core.structure import Family
 from bnlab.data.dataset import Dataset
 from bnlab.inference.eliminator import Eliminator, add_counts
 from bnlab.inference.planning import Need, Plan, Planner
-from bnlab.learners.completion import Sampler
+from bnlab.learners.completion import PRIOR, Sampler
 from bnlab.learners.smoothing import additive
 
 EXACT_CELLS = 8_000  # for each incomplete row; a costlier E-step is sampled
@@ -123,7 +123,7 @@ def _sampled(data: Dataset, families: Sequence[Family], tables: Tables, seed: in
     for step in range(SAMPLED_STEPS):
         sampler.sweep(list(map(Factor, families, tables)))
         counts = sampler.counts(families)
-        tables = [additive(table, 0.1) for table in counts]
+        tables = [additive(table, PRIOR) for table in counts]
         if step >= SAMPLED_STEPS // 2:
             totals = list(map(np.add, totals, counts))
     return [table / (SAMPLED_STEPS // 2) for table in totals]

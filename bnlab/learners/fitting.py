@@ -5,7 +5,7 @@ import numpy as np
 from bnlab.core.errors import BnlabError
 from bnlab.core.network import Factor, Network, count_parameters
 from bnlab.core.schema import Schema, Variable, interval_codes
-from bnlab.core.structure import Blueprint, Family
+from bnlab.core.structure import Blueprint, Family, families_of
 from bnlab.data.dataset import Dataset
 from bnlab.inference.eliminator import log_joint
 from bnlab.learners.constraints import check_table_sizes
@@ -23,7 +23,7 @@ def _families(schema: Schema, blueprint: Blueprint) -> list[Family]:
     parents = [sorted(blueprint.parents.get(name, ()), key=str) for name in schema.names]
     numbered = [tuple([schema.number[parent] for parent in each]) for each in parents]
     check_table_sizes(schema, numbered)
-    return [(child, *each) for child, each in enumerate(numbered)]
+    return families_of(numbered)
 
 
 def _hedged(data: Dataset, family: Family, counts: np.ndarray, table: np.ndarray) -> np.ndarray:

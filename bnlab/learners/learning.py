@@ -143,8 +143,7 @@ def _read_for(
 ) -> tuple[Dataset, Blueprint]:
     table = as_table(data, Schema(known) if known else None, recipe.discretise)
     observed = [name for name in dag if name not in recipe.hidden]
-    used = positions(dag, list(table.columns))
-    others = [name for i, name in enumerate(table.columns) if i not in used]
+    others = table.other_columns(dag)
     # A list of edges can't name isolated variables, so the other columns are those.
     names = observed + others if dag.graph.get(EDGES_ONLY) else observed
     recipe = resolved(recipe, observed + others)  # a rule may be for a column outside the graph
@@ -153,8 +152,7 @@ def _read_for(
     check_training_table(table, [*observed, *recipe.discretise])
     dataset = infer(table.select(names), recipe, required=set(observed), known=known)
     notes = [*table.notes, *dataset.notes]
-    blueprint = Blueprint({name: list(parents) for name, parents in dag.pred.items()}, recipe)
-    return replace(dataset, notes=notes), blueprint
+    return replace(dataset, notes=notes), Blueprint.of(dag, recipe)
 
 
 def fit(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias, Unpack
 
-from pgmpy.base import DAG, PDAG
+from pgmpy.base import PDAG
 
 from bnlab.core.errors import BnlabError, check_between, check_choice, check_count, unknown
 from bnlab.core.recipe import Recipe
@@ -133,10 +133,6 @@ class Learned(NamedTuple):
     pattern: PDAG | None = None  # if that is what a user's learner returned
 
 
-def blueprint_of(graph: DAG | PDAG, recipe: Recipe) -> Blueprint:
-    return Blueprint({name: list(each) for name, each in as_dag(graph).pred.items()}, recipe)
-
-
 def run_learner(data: Dataset, learner: Learner, recipe: Recipe, options: Options) -> Learned:
     """The options must have been checked."""
     declared = declaration(learner)
@@ -144,7 +140,8 @@ def run_learner(data: Dataset, learner: Learner, recipe: Recipe, options: Option
         given = {name: getattr(recipe, name) for name in declared.supplied}
         returned = as_graph(learner(data.schema.decode(data.codes), **given, **options))
         graph = completed(returned, data.schema.names)
-        return Learned(blueprint_of(graph, recipe), graph if isinstance(graph, PDAG) else None)
+        pattern = graph if isinstance(graph, PDAG) else None
+        return Learned(Blueprint.of(as_dag(graph), recipe), pattern)
     if declared.needs_target and recipe.target is None:
         raise BnlabError(f"The learner {learner!r} needs a target: name the column to predict.")
     shuffled = data.shuffled(recipe.seed)
